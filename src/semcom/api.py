@@ -1,0 +1,68 @@
+"""The public names, each of which is also `semcom.<name>`."""
+
+from semcom.errors import CannotCarry, SemcomError
+from semcom.evaluation.figures import plot
+from semcom.evaluation.results import Result, read_results, write_results
+from semcom.evaluation.sweep import evaluate
+from semcom.link.channels import AWGN, Arrival, Channel, Rayleigh, Rician, block_fading, complex_normal, unit_power
+from semcom.link.checks import check_cut_channel, check_power
+from semcom.link.crossing import observe, receive, simulate, transmit
+from semcom.link.recording import Recording, describe, read_recording, write_recording
+from semcom.link.system import Decoded, Observation, Receiver, SideInformation, System, Transmitter
+from semcom.systems import load_system
+from semcom.text.corpus import Corpus, load_corpus
+from semcom.text.forms import plain
+from semcom.text.messages import read_messages
+from semcom.text.options import CorpusOptions
+from semcom.text.scores import TextScores, bleu1, sentence_similarity
+from semcom.text.tigsc.config import PRESETS, AutoencoderConfig, GanConfig
+from semcom.text.tigsc.train import train_tigsc
+from semcom.training.options import RunOptions
+
+__all__ = [
+    "AWGN",
+    "PRESETS",
+    "Arrival",
+    "AutoencoderConfig",
+    "CannotCarry",
+    "Channel",
+    "Corpus",
+    "CorpusOptions",
+    "Decoded",
+    "GanConfig",
+    "Observation",
+    "Rayleigh",
+    "Receiver",
+    "Recording",
+    "Result",
+    "Rician",
+    "RunOptions",
+    "SemcomError",
+    "SideInformation",
+    "System",
+    "TextScores",
+    "Transmitter",
+    "bleu1",
+    "block_fading",
+    "check_cut_channel",
+    "check_power",
+    "complex_normal",
+    "describe",
+    "evaluate",
+    "load_corpus",
+    "load_system",
+    "observe",
+    "plain",
+    "plot",
+    "read_messages",
+    "read_recording",
+    "read_results",
+    "receive",
+    "sentence_similarity",
+    "simulate",
+    "train_tigsc",
+    "transmit",
+    "unit_power",
+    "write_recording",
+    "write_results",
+]

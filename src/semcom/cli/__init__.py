@@ -1,0 +1,1 @@
+"""The command line. Modules here import torch only once a command runs."""

@@ -1,0 +1,28 @@
+"""`semcom demo`."""
+
+from dataclasses import dataclass
+
+from semcom.cli.parsing import parse
+
+
+@dataclass(frozen=True)
+class Demo:
+    """Watch messages cross a fading channel that the receiver knows nothing about."""
+
+    system: str | None = None
+    """The text system: a built-in name, a trained folder, or module:name. The default is lm-map."""
+    channel: str = "rayleigh"
+    """awgn, rician or rayleigh."""
+    snr: tuple[float, ...] = (18, 6, 0)
+    """Es/N0 in dB."""
+    seed: int = 0
+    """Seeds the fades and the noise."""
+
+
+def demo(program: str, arguments: list[str]) -> None:
+    options = parse(Demo, program, arguments)
+    from semcom.cli.demo_text import show_text
+    from semcom.systems import DEFAULT, load_channel, load_system
+
+    channel = load_channel(options.channel)
+    show_text(load_system(options.system or DEFAULT), channel, options.snr, options.seed)

@@ -1,0 +1,103 @@
+"""`semcom eval`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from tyro.conf import arg
+
+from semcom.cli.parsing import parse
+from semcom.errors import require
+from semcom.terminal import printable
+from semcom.text.forms import Form
+from semcom.text.options import CorpusOptions, Split
+
+if TYPE_CHECKING:
+    from semcom.evaluation.results import Result
+
+
+@dataclass(frozen=True)
+class Evaluate:
+    """Score systems across channels and SNRs, all through the same fades."""
+
+    data: str
+    """A file, a folder, or europarl, which is downloaded."""
+    system: tuple[str, ...] = ("lm-map",)
+    """Built-in names, trained folders, or module:name. lm-map+csi is lm-map given the true h."""
+    channel: tuple[str, ...] = ("rayleigh",)
+    """Any of awgn, rician, rayleigh and module:name."""
+    snr: tuple[float, ...] = (0, 3, 6, 9, 12, 15, 18, 21, 24)
+    """Es/N0 in dB."""
+    output: Annotated[Path | None, arg(aliases=["-o"])] = None
+    """A .json or .csv file for the results."""
+    form: Form | None = None
+    """Send and score lines as written, or in plain form. The default is plain for europarl, else verbatim."""
+    split: Split = "auto"
+    """The part that training holds out, or all sentences. `auto` is test for europarl and for a folder
+    that is already split, else all."""
+    limit: int | None = None
+    """Score only this many messages."""
+    similarity: bool = False
+    """Score sentence similarity too. Needs the `similarity` extra."""
+    rician_k: float = 1.0
+    """The Rician channel's K factor, as a ratio of powers."""
+    seed: int = 0
+    """Seeds the fades and the noise."""
+    effort: float = 1.0
+    """Trades time for quality (lm-map)."""
+    checksum: bool = False
+    """Send checksums (lm-map)."""
+    device: str = "auto"
+    """A torch device."""
+    corpus: CorpusOptions = field(default_factory=CorpusOptions)
+
+
+def evaluate(program: str, arguments: list[str]) -> None:
+    options = parse(Evaluate, program, arguments)
+    from semcom.evaluation import results, sweep
+    from semcom.systems import load_channel, load_system
+    from semcom.text.corpus import EUROPARL
+    from semcom.text.messages import read_messages
+    from semcom.text.scores import TextScores, sentence_similarity
+
+    require(options.system and options.channel and options.snr, "--system, --channel and --snr each need a value")
+    require(options.limit is None or options.limit > 0, "--limit must be above 0")
+    if options.output:
+        results.is_csv(options.output)
+        require(options.output.resolve() != Path(options.data).resolve(), f"{options.output}: is the data too")
+    channels = [load_channel(name, options.rician_k) for name in options.channel]
+    systems = [
+        load_system(name, device=options.device, effort=options.effort, checksum=options.checksum)
+        for name in options.system
+    ]
+    form = options.form or ("plain" if options.data == EUROPARL else "verbatim")
+    rows = sweep.evaluate(
+        systems,
+        islice(read_messages(options.data, form, options.split, options.corpus), options.limit),
+        channels,
+        options.snr,
+        seed=options.seed,
+        data=f"{Path(options.data).resolve().name}, {form}",
+        scores=partial(TextScores, sentence_similarity if options.similarity else None),
+    )
+    try:
+        if options.output:
+            results.write_results(rows, options.output)
+    finally:  # A long sweep is not lost to a full disk.
+        print(table(rows))
+
+
+def table(rows: Sequence["Result"]) -> str:
+    """The results in columns. ± is the larger side of the 95% interval."""
+    names = list(rows[0].scores)
+    cells = [["system", "side information", "symbols/word", "channel", "SNR dB", "messages", *names]]
+    for row in rows:
+        scores = [f"{value:.3f} ±{max(value - low, high - value):.3f}" for value, low, high in row.scores.values()]
+        messages = f"{row.messages}" + (f" ({row.refused} refused)" if row.refused else "")
+        about = [row.system, row.side_information, f"{row.symbols_per_word:.2f}", row.channel, f"{row.snr_db:g}"]
+        cells.append([*map(printable, about), messages, *scores])
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)

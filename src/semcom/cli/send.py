@@ -1,0 +1,70 @@
+"""`semcom send`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from tyro.conf import Positional, arg
+
+from semcom.cli.parsing import parse
+from semcom.errors import CannotCarry, require
+from semcom.files import display_name, read_lines
+from semcom.terminal import remark
+from semcom.text.forms import Form, plain
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from semcom.link.system import System
+
+_CHUNK = 2000
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Send:
+    """Turn messages into a SigMF recording, one burst each."""
+
+    file: Positional[Path]
+    """One message a line, or - for standard input. Blank lines are skipped."""
+    output: Annotated[Path, arg(aliases=["-o"])]
+    """The recording's name."""
+    system: str | None = None
+    """A built-in name, a trained folder, or module:name. The default is lm-map."""
+    form: Form = "verbatim"
+    """Send each line as written, or in the benchmark's plain form: lower-case words of a-z."""
+    checksum: bool = False
+    """Add a checksum to each line, so that the receiver can verify it (lm-map)."""
+    encoding: str = "utf-8"
+    """The file's encoding."""
+    device: str = "auto"
+    """A torch device."""
+
+
+def send(program: str, arguments: list[str]) -> None:
+    options = parse(Send, program, arguments)
+    from semcom.link.recording import describe, write_recording
+    from semcom.systems import DEFAULT, load_system
+
+    system = load_system(options.system or DEFAULT, device=options.device, checksum=options.checksum)
+    maker = describe(system) | ({"checksum": True} if options.checksum else {})
+    symbols = write_recording(options.output, _bursts(system, options), maker)
+    remark(f"{system.name} sent {symbols:,} symbols to {options.output}")
+
+
+def _bursts(system: "System", options: Send) -> Iterator["Tensor"]:
+    """Each line's burst. After the last line, fails if any could not be carried, and names those."""
+    from semcom.link.crossing import chunks, transmit
+
+    name, faults, count = display_name(options.file), [], 0
+    lines = (row for row in read_lines(options.file, options.encoding) if row[1].strip())
+    for chunk in chunks(lines, _CHUNK):
+        count += len(chunk)
+        try:
+            yield from transmit(system, [plain(line) if options.form == "plain" else line for _, line in chunk])
+        except CannotCarry as refusal:
+            faults += [f"line {chunk[i][0]} {reason}" for i, reason in refusal.reasons.items()]
+    require(count, f"{name}: holds no messages")
+    more = f"; and {len(faults) - _MOST_NAMED:,} more" if len(faults) > _MOST_NAMED else ""
+    require(not faults, f"{name}: {'; '.join(faults[:_MOST_NAMED])}{more}. {system.name} sent nothing")

@@ -1,0 +1,12 @@
+"""`semcom train`."""
+
+from semcom.cli.parsing import Command, dispatch
+
+SYSTEMS = {
+    "ti-gsc": Command("semcom.cli.train_text:ti_gsc", "Text: an autoencoder, with a GAN in place of CSI."),
+    "deepsc": Command("semcom.cli.train_text:deepsc", "Text: that autoencoder alone."),
+}
+
+
+def train(program: str, arguments: list[str]) -> None:
+    dispatch(program, "Train a system. After a kill, the same command resumes.", SYSTEMS, arguments)

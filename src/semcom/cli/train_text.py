@@ -1,0 +1,93 @@
+"""`semcom train` for the text systems."""
+
+import argparse
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import tyro
+from tyro.conf import arg
+
+from semcom.cli.parsing import parse
+from semcom.errors import require
+from semcom.terminal import remark
+from semcom.text.forms import TrainingForm
+from semcom.text.options import CorpusOptions
+from semcom.text.tigsc.config import PRESETS, AutoencoderConfig, GanConfig, Preset
+from semcom.training.options import RunOptions
+
+if TYPE_CHECKING:
+    from semcom.text.corpus import Corpus
+
+
+@dataclass(frozen=True)
+class TrainText:
+    data: str
+    """A file, a folder, or europarl, which is downloaded. Files may be compressed."""
+    output: Annotated[Path, arg(aliases=["-o"])]
+    """The folder for the trained system."""
+    form: TrainingForm | None = None
+    """Learn lines as written, in plain form, or a quarter as written and the rest plain.
+    The default is both for europarl, else verbatim."""
+    start_from: str | None = None
+    """A built-in system or a trained folder to go on from."""
+    run: RunOptions = field(default_factory=RunOptions)
+    corpus: CorpusOptions = field(default_factory=CorpusOptions)
+
+
+@dataclass(frozen=True)
+class TrainDeepsc(TrainText):
+    """Train the transformer autoencoder alone."""
+
+    preset: Preset = "fast"
+    """The defaults of the options below: tuned for a CPU, or the paper's."""
+    autoencoder: AutoencoderConfig = field(default_factory=AutoencoderConfig)
+
+
+@dataclass(frozen=True)
+class TrainTigsc(TrainDeepsc):
+    """Train the autoencoder with its suppressor and critic."""
+
+    gan: GanConfig = field(default_factory=GanConfig)
+
+
+def deepsc(program: str, arguments: list[str]) -> None:
+    preset = _preset(arguments)
+    default = TrainDeepsc(tyro.MISSING, tyro.MISSING, preset=preset, autoencoder=PRESETS[preset][0])
+    _train_autoencoder(parse(TrainDeepsc, program, arguments, default=default), None)
+
+
+def ti_gsc(program: str, arguments: list[str]) -> None:
+    preset = _preset(arguments)
+    autoencoder, gan = PRESETS[preset]
+    default = TrainTigsc(tyro.MISSING, tyro.MISSING, preset=preset, autoencoder=autoencoder, gan=gan)
+    options = parse(TrainTigsc, program, arguments, default=default)
+    _train_autoencoder(options, options.gan)
+
+
+def _preset(arguments: list[str]) -> Preset:
+    """The preset sets the other options' defaults, so it is read first."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--preset", choices=PRESETS, default="fast")
+    return parser.parse_known_args(arguments)[0].preset
+
+
+def _train_autoencoder(options: TrainDeepsc, gan: GanConfig | None) -> None:
+    from semcom.text.tigsc.train import train_tigsc
+
+    corpus, form, start = _prepare(options)
+    train_tigsc(corpus, options.output, options.autoencoder, gan, options.run, form=form, start_from=start)
+    remark(f"trained; use it with --system {options.output}")
+
+
+def _prepare(options: TrainText) -> tuple["Corpus", TrainingForm, Path | None]:
+    from semcom.systems import trained_folder
+    from semcom.text.corpus import EUROPARL, load_corpus
+    from semcom.training.folder import check_output
+
+    check_output(options.output, options.run.overwrite)
+    start = trained_folder(options.start_from) if options.start_from else None
+    require(not start or start.resolve() != options.output.resolve(), "--start-from must differ from the output")
+    corpus = load_corpus(options.data, options.corpus)
+    remark(str(corpus))
+    return corpus, options.form or ("both" if options.data == EUROPARL else "verbatim"), start

@@ -1,0 +1,1 @@
+"""Sweeps over systems, channels and SNRs, their result files, and figures."""

@@ -1,0 +1,97 @@
+"""Figures, drawn from result rows alone."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from semcom.errors import require
+from semcom.evaluation.results import Result
+from semcom.files import replacing
+from semcom.terminal import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LABELS = {
+    "bleu1": "BLEU-1",
+    "bleu4": "Corpus BLEU-4",
+    "wer": "Word error rate",
+    "exact": "Share delivered exactly",
+    "similarity": "Sentence similarity",
+}
+_FORMATS: dict[str, dict[str, None]] = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
+_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9"]
+_STYLE: Any = {"text.parse_math": False, "font.size": 8, "pdf.fonttype": 42, "svg.hashsalt": "semcom"}
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Colour, marker and dashes that tell curve `index` from the others, in grey too."""
+    return {
+        "color": _COLOURS[index % len(_COLOURS)],
+        "marker": "os^vDP<>X"[index % 9],
+        "linestyle": ["-", "--", "-.", ":"][index % 4],
+        "markersize": 3.5,
+        "linewidth": 1.2,
+    }
+
+
+@contextmanager
+def drawing(path: str | Path, panels: int = 1, share_y: bool = True) -> Iterator[list["Axes"]]:
+    """Yield a row of panels, then save them with one legend below as PNG, PDF or SVG, by the name's ending.
+
+    A name without an ending gets all three.
+    """
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    path = Path(path)
+    paths = [path] if path.suffix else [path.with_suffix(ending) for ending in _FORMATS]
+    require(paths[0].suffix.lower() in _FORMATS, f"{path}: a figure's name must end in .png, .pdf or .svg")
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=(0.9 + 2.6 * panels, 2.6), layout="constrained")
+        axes = list(figure.subplots(1, panels, sharey=share_y, squeeze=False)[0])
+        yield axes
+        lines = {str(line.get_label()): line for panel in axes for line in panel.get_lines()}
+        lines = {label: line for label, line in lines.items() if not label.startswith("_child")}
+        figure.legend(lines.values(), lines, loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False)
+        for panel in axes:
+            panel.grid(alpha=0.3)
+        for target in paths:
+            ending = target.suffix.lower()
+            with replacing(target) as draft:
+                figure.savefig(draft, format=ending[1:], dpi=200, bbox_inches="tight", metadata=_FORMATS[ending])
+
+
+def plot(results: Sequence[Result], path: str | Path, score: str | None = None) -> None:
+    """Draw `score` (by default the rows' first) against the SNR with its 95% band, one panel a channel."""
+    require(results, "there are no results to draw")
+    score = score or next(iter(results[0].scores))
+    for result in results:
+        require(score in result.scores, f"{result.system} has no score {score!r}, only {', '.join(result.scores)}")
+    curves = _curves(results)
+    channels = list(dict.fromkeys(result.channel for result in results))
+    with drawing(path, len(channels)) as panels:
+        for panel, channel in zip(panels, channels, strict=True):
+            panel.set(title=printable(channel), xlabel="SNR, Es/N0 (dB)")
+            for index, (label, rows) in enumerate(curves.items()):
+                if points := sorted((row.snr_db, *row.scores[score]) for row in rows if row.channel == channel):
+                    snrs, values, lows, highs = zip(*points, strict=True)
+                    style = line_style(index)
+                    panel.plot(snrs, values, label=label, **style)
+                    panel.fill_between(snrs, lows, highs, color=style["color"], alpha=0.2, linewidth=0)
+            if len(ticks := sorted({row.snr_db for row in results if row.channel == channel})) <= 10:
+                panel.set_xticks(ticks)
+        panels[0].set_ylabel(_LABELS.get(score, printable(score)))
+
+
+def _curves(results: Sequence[Result]) -> dict[str, list[Result]]:
+    """Rows by their legend, which names the data and the seed only where those differ."""
+    several_data, several_seeds = (len({getattr(row, key) for row in results}) > 1 for key in ("data", "seed"))
+    curves = defaultdict(list)
+    for row in results:
+        label = f"{row.system}; side information: {row.side_information}; {row.symbols_per_word:.2f} symbols a word"
+        label += f"; {row.data}" * several_data + f"; seed {row.seed}" * several_seeds
+        curves[printable(label)].append(row)
+    return curves

@@ -1,0 +1,1 @@
+"""What every system shares: bursts, channels, observations and recordings."""

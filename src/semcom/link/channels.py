@@ -1,0 +1,95 @@
+"""Channels: `y = h x + n`, with one `h` a burst, `E|h|² = 1`, and the SNR as Es/N0. None equalises."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Generator, Tensor
+
+from semcom.errors import SemcomError, require
+
+
+class Arrival(NamedTuple):
+    """A channel's output, and the truth about it that only `observe` may pass on to a receiver."""
+
+    y: Tensor
+    """Complex, (bursts, symbols)."""
+    h: Tensor
+    """Complex, (bursts,)."""
+    noise_variance: Tensor
+    """Real, (bursts,)."""
+
+
+class Channel(Protocol):
+    @property
+    def name(self) -> str:
+        """What result rows call this channel."""
+
+    def __call__(self, x: Tensor, snr_db: float | Tensor, generator: Generator) -> Arrival:
+        """Pass bursts of equal length, (bursts, symbols), at one SNR or one for each.
+
+        Draw the fade before anything whose size depends on the burst, so that all systems see the same fades.
+        """
+
+
+def complex_normal(shape: tuple[int, ...], generator: Generator) -> Tensor:
+    """Draws from CN(0, 1), on the generator's device."""
+    return torch.randn(shape, dtype=torch.complex64, generator=generator, device=generator.device)
+
+
+def block_fading(x: Tensor, h: Tensor, snr_db: float | Tensor, generator: Generator) -> Arrival:
+    """Scale each burst of `x` by its `h` and add white noise. Differentiable in `x`."""
+    h = h.to(x.device)
+    variance = (10 ** (-torch.as_tensor(snr_db, device=x.device) / 10)).expand(len(x))
+    noise = complex_normal(x.shape, generator).to(x.device) * variance.sqrt()[:, None]
+    return Arrival(h[:, None] * x + noise, h, variance)
+
+
+@dataclass(frozen=True)
+class AWGN:
+    """White Gaussian noise alone: `h = 1`."""
+
+    name: str = "awgn"
+
+    def __call__(self, x: Tensor, snr_db: float | Tensor, generator: Generator) -> Arrival:
+        return block_fading(x, torch.ones(len(x), dtype=torch.complex64), snr_db, generator)
+
+
+@dataclass(frozen=True)
+class Rician:
+    """`h = sqrt(K/(K+1)) + sqrt(1/(K+1)) CN(0, 1)`, where K is a ratio of powers, not decibels."""
+
+    k: float = 1.0
+
+    def __post_init__(self) -> None:
+        require(0 <= self.k < math.inf, f"the Rician K must be 0 or more, and finite, not {self.k}")
+
+    @property
+    def name(self) -> str:
+        return {0: "rayleigh", 1.0: "rician"}.get(self.k, f"rician (K={self.k:g})")
+
+    def __call__(self, x: Tensor, snr_db: float | Tensor, generator: Generator) -> Arrival:
+        h = (math.sqrt(self.k) + complex_normal((len(x),), generator)) / math.sqrt(self.k + 1)
+        return block_fading(x, h, snr_db, generator)
+
+
+class Rayleigh(Rician):
+    """`h ~ CN(0, 1)`: Rician fading without a line of sight."""
+
+    def __init__(self) -> None:
+        super().__init__(k=0.0)
+
+
+def named_channel(name: str, rician_k: float = 1.0) -> Channel:
+    """The built-in channel called `name`."""
+    channels: dict[str, Channel] = {"awgn": AWGN(), "rician": Rician(rician_k), "rayleigh": Rayleigh()}
+    if name.lower() not in channels:
+        raise SemcomError(f"unknown channel {name!r}; choose from {', '.join(channels)}")
+    return channels[name.lower()]
+
+
+def unit_power(x: Tensor) -> Tensor:
+    """Scale each burst, along the last axis, to mean power 1. Silence stays silence."""
+    power = (x.real.square() + x.imag.square()).mean(-1, keepdim=True)
+    return x * power.clamp_min(torch.finfo(power.dtype).tiny).rsqrt()

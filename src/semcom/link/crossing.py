@@ -1,0 +1,118 @@
+"""Taking messages across a channel, and building what the receiver may see."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Generator, Tensor
+
+from semcom.errors import SemcomError, require
+from semcom.link.channels import Arrival, Channel, complex_normal
+from semcom.link.system import Decoded, Observation, SideInformation, System
+
+T = TypeVar("T")
+MAX_SNR_DB = 200.0
+
+
+def seeded(*key: int) -> Generator:
+    """A generator whose stream is independent of that of any other key."""
+    require(min(key) >= 0, f"a seed must be 0 or more, not {min(key)}")
+    # SeedSequence pads with zeros, so (1,) and (1, 0) would be one key without the length.
+    return Generator().manual_seed(int(np.random.SeedSequence((len(key), *key)).generate_state(1)[0]))
+
+
+def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Consecutive lists of up to `size` items."""
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+def disclose(arrival: Arrival, declared: SideInformation, generator: Generator) -> tuple[Tensor | None, Tensor | None]:
+    """The `h` and the noise variance that a receiver gets: each None unless it is declared."""
+    h = arrival.h if declared.csi else None
+    if h is not None and declared.csi_error:
+        h = h + math.sqrt(declared.csi_error) * complex_normal(h.shape, generator).to(h.device)
+    return h, arrival.noise_variance if declared.noise_variance else None
+
+
+def observe(
+    bursts: Iterable[Tensor],
+    channel: Channel,
+    snr_db: float,
+    *,
+    declared: SideInformation = SideInformation(),
+    seed: int = 0,
+    start: int = 0,
+) -> Iterator[Observation]:
+    """Pass bursts through a channel, and yield what a receiver sees of each.
+
+    A burst's fade depends only on `seed` and its position, counted from `start`, so every system
+    and every SNR meets the same fades.
+    """
+    require(abs(snr_db) <= MAX_SNR_DB, f"the SNR must be within ±{MAX_SNR_DB:g} dB, not {snr_db}")
+    for position, burst in enumerate(bursts, start):
+        generator = seeded(seed, position)
+        arrival = channel(burst[None], snr_db, generator)
+        h, variance = disclose(arrival, declared, generator)
+        yield Observation(
+            arrival.y[0], None if h is None else complex(h[0]), None if variance is None else float(variance[0])
+        )
+
+
+def transmit(system: System, messages: Sequence[str]) -> list[Tensor]:
+    """The system's bursts for `messages`, checked to be one finite, non-empty burst each."""
+    require(not isinstance(messages, str), "messages must be a list of lines, not one string")
+    bursts = [
+        torch.as_tensor(burst).detach().to("cpu", torch.complex64) for burst in system.transmitter.transmit(messages)
+    ]
+    require(len(bursts) == len(messages), f"{system.name}: {len(bursts)} bursts for {len(messages)} messages")
+    require(
+        all(burst.ndim == 1 and len(burst) and burst.sum().isfinite() for burst in bursts),
+        f"{system.name}: a burst must be a non-empty, one-dimensional array of finite symbols",
+    )
+    return bursts
+
+
+def receive(system: System, observations: Sequence[Observation]) -> list[Decoded]:
+    """The system's answers for `observations`, checked to be one `Decoded` each."""
+    check_lengths(system, (len(observation.samples) for observation in observations))
+    for number, observation in enumerate(observations, 1):
+        _check_observation(system, number, observation)
+    answers = list(system.receiver.receive(observations))
+    require(
+        len(answers) == len(observations) and all(isinstance(answer, Decoded) for answer in answers),
+        f"{system.name}: a receiver must return one Decoded for each observation",
+    )
+    return answers
+
+
+def check_lengths(system: System, lengths: Iterable[int], place: str = "") -> None:
+    """Refuse bursts that `system` cannot have sent. `place` starts the message."""
+    for number, length in enumerate(lengths, 1):
+        if not system.sends_length(length):
+            raise SemcomError(
+                f"{place}burst {number} has {length:,} symbols, a length that {system.name} never sends; "
+                "it is cut short, or another system made it"
+            )
+
+
+def _check_observation(system: System, number: int, observation: Observation) -> None:
+    require(system.combines or not observation.repeats, f"{system.name} cannot combine several receptions")
+    declared = system.side_information
+    for seen in (observation, *observation.repeats):
+        require(seen.samples.shape == observation.samples.shape, f"burst {number}: its receptions differ in length")
+        require(np.isfinite(seen.samples.numpy(force=True)).all(), f"burst {number} holds NaN or infinite samples")
+        if (declared.csi and seen.h is None) or (declared.noise_variance and seen.noise_variance is None):
+            raise SemcomError(f"{system.name} needs side information ({declared}), which only a simulation gives")
+
+
+def simulate(
+    system: System, messages: Sequence[str], channel: Channel, snr_db: float, *, seed: int = 0
+) -> list[Decoded]:
+    """Transmit `messages`, pass them through `channel`, and receive them."""
+    bursts = transmit(system, messages)
+    return receive(system, list(observe(bursts, channel, snr_db, declared=system.side_information, seed=seed)))

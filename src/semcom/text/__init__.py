@@ -1,0 +1,1 @@
+"""Text: corpora, tokens, scores and the systems that carry it."""

@@ -1,0 +1,131 @@
+"""A corpus: filtered sentences without duplicates, split for training, validation and test."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from semcom.errors import require
+from semcom.files import display_name
+from semcom.text.europarl import fetch_europarl
+from semcom.text.layouts import read_sentences
+from semcom.text.options import CorpusOptions
+
+EUROPARL = "europarl"
+MAX_SENTENCES = 20_000_000
+MAX_SENTENCE_CHARACTERS = 4000
+
+_PARTS = {"train": "train", "valid": "valid", "validation": "valid", "dev": "valid", "test": "test"}
+_HELD_OUT = {"test": 10_000, "valid": 5_000}
+# Scripts that put no space between words, with about how many characters make one.
+_UNSPACED = [
+    (re.compile("[\u3040-\u30ff\u3400-\u9fff]"), 2),
+    (re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]"), 5),
+]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Sentences in three parts that share none."""
+
+    train: list[str]
+    valid: list[str]
+    test: list[str]
+    dropped: dict[str, int]
+    """How many sentences were left out, by cause."""
+    source: str
+    """What was read, and in which layout."""
+
+    def __str__(self) -> str:
+        dropped = ", ".join(f"{count:,} {cause}" for cause, count in self.dropped.items()) or "none"
+        return (
+            f"{self.source}: {len(self.train):,} sentences to train on, {len(self.valid):,} for validation, "
+            f"{len(self.test):,} for test; dropped {dropped}"
+        )
+
+
+def load_corpus(data: str | Path, options: CorpusOptions = CorpusOptions()) -> Corpus:
+    """Read a file, a folder, or `"europarl"`, which is downloaded.
+
+    A folder that holds a file named `train.*` is taken as already split, with its `valid.*` and `test.*`.
+    Any part that is not given is drawn from the training sentences: 5%, up to 5,000 and 10,000.
+    """
+    files = corpus_files(data)
+    layouts = set()
+
+    def sentences(paths: list[Path]) -> Iterator[str]:
+        for path in paths:
+            layout, rows = read_sentences(path, options.layout, options.language, options.encoding)
+            layouts.add(layout)
+            yield from (sentence for _, sentence in rows)
+
+    seen: set[str] = set()
+    dropped: Counter[str] = Counter()
+    parts = {  # Held-out parts go first, so that it is training that loses a sentence they share.
+        part: _sieve(sentences(files[part]), options, seen, dropped)
+        for part in ("test", "valid", "train")
+        if part in files
+    }
+    train = parts["train"]
+    causes = "".join(f"; {count:,} {cause}" for cause, count in dropped.items())
+    require(len(train) >= 3, f"{display_name(data)}: {len(train)} usable sentences, too few to train on{causes}")
+    random.Random(options.split_seed).shuffle(train)
+    share = max(1, len(train) // 20)
+    for part, most in _HELD_OUT.items():
+        if not parts.get(part):
+            parts[part] = [train.pop() for _ in range(min(most, share))]
+    given = f"its {', '.join(sorted(files))} files; " if len(files) > 1 else ""
+    source = f"{display_name(data)} ({given}read as {' and '.join(sorted(layouts))})"
+    return Corpus(train, parts["valid"], parts["test"], dict(dropped), source)
+
+
+def corpus_files(data: str | Path) -> dict[str, list[Path]]:
+    """The files behind `data`, by part. Files that are not split count as `train`."""
+    path = Path(data)
+    if data == EUROPARL and not path.exists():
+        return {"train": [fetch_europarl()]}
+    if not path.is_dir():
+        return {"train": [path]}
+    named: dict[str, list[Path]] = {}
+    for file in sorted(path.iterdir()):
+        if file.is_file() and (part := _PARTS.get(file.name.lower().split(".")[0])):
+            named.setdefault(part, []).append(file)
+    if "train" in named:
+        return named
+    files = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    ]
+    require(files, f"{path}: the folder holds no files")
+    return {"train": files}
+
+
+def count_words(sentence: str) -> int:
+    """Words between white space, or an estimate for scripts written without it."""
+    spaced = len(sentence.split())
+    if sentence.isascii():
+        return spaced
+    return max(spaced, *(len(script.findall(sentence)) // size for script, size in _UNSPACED))
+
+
+def _sieve(sentences: Iterable[str], options: CorpusOptions, seen: set[str], dropped: Counter[str]) -> list[str]:
+    kept = []
+    for sentence in map(str.strip, sentences):
+        words = count_words(sentence)
+        if words < options.min_words:
+            dropped[f"under {options.min_words} words"] += 1
+        elif words > options.max_words:
+            dropped[f"over {options.max_words} words"] += 1
+        elif len(sentence) > MAX_SENTENCE_CHARACTERS:
+            dropped[f"over {MAX_SENTENCE_CHARACTERS:,} characters"] += 1
+        elif sentence in seen:
+            dropped["duplicates"] += 1
+        else:
+            seen.add(sentence)
+            kept.append(sentence)
+            if len(kept) > MAX_SENTENCES:
+                require(False, f"the corpus has over {MAX_SENTENCES:,} sentences; train on a part of it")
+    return kept

@@ -1,0 +1,121 @@
+"""Training `ti-gsc` and `deepsc`."""
+
+from collections import Counter
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+from torch import Generator, Tensor, nn
+
+from semcom.errors import require
+from semcom.link.crossing import seeded
+from semcom.terminal import remark
+from semcom.text.corpus import Corpus
+from semcom.text.forms import TrainingForm, in_form
+from semcom.text.tigsc import losses
+from semcom.text.tigsc.batches import Batches
+from semcom.text.tigsc.config import AutoencoderConfig, GanConfig
+from semcom.text.tigsc.model import Model
+from semcom.text.tigsc.schemes import Gan, autoencoder_optimiser, cross_entropy_step, gan_step
+from semcom.text.tokens import Tokens, load_tokens, save_tokens
+from semcom.training.device import mixed_precision, pick_device
+from semcom.training.folder import WEIGHTS, claim, fingerprint, load_tensors, read_config, unpacking
+from semcom.training.loop import Job, fit
+from semcom.training.options import RunOptions
+
+_VALIDATION_SENTENCES = 500
+_DEFAULT_STEPS, _DEFAULT_EPOCHS = 10_000, 60
+
+
+def train_tigsc(
+    corpus: Corpus,
+    folder: str | Path,
+    config: AutoencoderConfig = AutoencoderConfig(),
+    gan: GanConfig | None = GanConfig(),
+    run: RunOptions = RunOptions(),
+    *,
+    form: TrainingForm = "verbatim",
+    start_from: Path | None = None,
+) -> None:
+    """Train `ti-gsc` into `folder`, or `deepsc` if `gan` is None.
+
+    `start_from` is a trained folder of either kind and the same sizes, whose tokens and weights are taken.
+    """
+    folder, device = Path(folder), pick_device(run.device)
+    lines, valid_lines = in_form(corpus.train, form), in_form(corpus.valid[:_VALIDATION_SENTENCES], form)
+    require(lines and valid_lines, f"{corpus.source}: no sentence has letters a-z, so it has no plain form")
+    tokens = load_tokens(start_from) if start_from else Tokens.train(lines, config.vocabulary)
+    sentences = tokens.encode(lines)
+    fitting = sentences.lengths <= config.max_tokens
+    require(fitting.any(), f"{corpus.source}: every sentence is over {config.max_tokens} tokens")
+    if not fitting.all():
+        remark(f"left out {(~fitting).sum():,} sentences of over {config.max_tokens} tokens")
+    batches = Batches(sentences, config.batch, config.max_tokens, run.seed)
+    valid = Batches(tokens.encode(valid_lines), config.batch, config.max_tokens, 0)
+    require(valid.per_epoch, f"{corpus.source}: every validation sentence is over {config.max_tokens} tokens")
+
+    with torch.random.fork_rng():
+        torch.manual_seed(run.seed)
+        model = Model(len(tokens), config, gan).to(device)
+        adversary = Gan.around(model, gan) if gan else None
+    if start_from:
+        _take_weights(model, start_from)
+    description = {
+        "system": "ti-gsc" if gan else "deepsc",
+        "autoencoder": asdict(config),
+        "gan": gan and asdict(gan),
+        "alphabet": "".join(sorted(set().union(*lines))),
+        "longest": int(sentences.lengths[fitting].max()),
+        "data": {"form": form, "sentences": len(lines), "hash": fingerprint(torch.from_numpy(sentences.ids))},
+        "seed": run.seed,
+    }
+    if not claim(folder, description, run.overwrite):
+        save_tokens(tokens, folder)
+    job = _job(model, adversary, batches, valid, device)
+    fit(replace(job, steps=config.epochs * batches.per_epoch) if config.epochs else job, folder, run)
+
+
+def _take_weights(model: Model, folder: Path) -> None:
+    require(read_config(folder)["system"] in ("ti-gsc", "deepsc"), f"{folder}: is not a ti-gsc or deepsc system")
+    tensors, _ = load_tensors(folder / WEIGHTS)
+    with unpacking(folder):
+        missing = model.load_state_dict(tensors, strict=False).missing_keys
+    require(all(name.startswith("suppressor.") for name in missing), f"{folder}: has fewer layers than asked for")
+
+
+def _job(model: Model, gan: Gan | None, batches: Batches, valid: Batches, device: torch.device) -> Job:
+    optimisers = [gan.for_autoencoder, gan.for_suppressor, gan.for_critic] if gan else [autoencoder_optimiser(model)]
+
+    def step(number: int, generator: Generator) -> dict[str, float]:
+        ids = batches[number].to(device)
+        with mixed_precision(device):
+            sent, received = model.cross(ids, generator)
+        if gan:
+            figures = gan_step(gan, number + 1, ids, sent, received, generator)
+        else:
+            figures = cross_entropy_step(model, optimisers, ids, sent, received)
+        return dict(zip(figures, torch.stack(list(figures.values())).tolist(), strict=True))
+
+    def validate() -> dict[str, float]:
+        totals: Counter[str] = Counter()
+        generator, count = seeded(0), 0
+        for number in range(valid.per_epoch):
+            ids = valid[number].to(device)
+            sent, received = model.cross(ids, generator)
+            suppressed = model.suppressor(received)
+            logits = model.logits(suppressed, ids)
+            figures = {
+                "loss": losses.cross_entropy(logits, ids),
+                "accuracy": (logits.max(-1).indices == ids).float().mean(),
+                "nmse": losses.nmse(sent, suppressed),
+            }
+            totals.update({name: float(value) * ids.numel() for name, value in figures.items()})
+            count += ids.numel()
+        return {name: total / count for name, total in totals.items()}
+
+    def export() -> dict[str, Tensor]:
+        return {name: tensor.half() for name, tensor in model.state_dict().items()}
+
+    learners = nn.ModuleList([model, gan.critic] if gan else [model])
+    steps = min(_DEFAULT_STEPS, _DEFAULT_EPOCHS * batches.per_epoch)
+    return Job(learners, optimisers, step, validate, export, steps, model.config.anneal)

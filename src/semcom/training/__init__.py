@@ -1,0 +1,1 @@
+"""What all training shares: the folder of a trained system, the loop, and the device."""

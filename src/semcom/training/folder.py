@@ -1,0 +1,109 @@
+"""A trained system on disk: a versioned JSON config, safetensors weights, and for text a tokenizer."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from semcom.errors import SemcomError, require
+from semcom.files import read_json, replacing, require_version, write_json
+
+FORMAT = "semcom-system"
+VERSION = 1
+
+CONFIG = "config.json"
+WEIGHTS = "weights.safetensors"
+TOKENIZER = "tokenizer.json"
+RESUME = "resume.safetensors"
+LOG = "log.jsonl"
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    """A folder's config. `system` names its kind; the other keys are that system's own."""
+    path = folder / CONFIG
+    require(path.is_file(), f"{folder}: not a trained system: it has no {CONFIG}")
+    config = read_json(path)
+    require(
+        isinstance(config, dict) and config.get("format") == FORMAT and isinstance(config.get("system"), str),
+        f"{path}: not the config of a semcom system",
+    )
+    require_version(path, config.get("version"), VERSION)
+    return config
+
+
+def check_output(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder in which training would replace something unasked. Changes nothing."""
+    require(not folder.exists() or folder.is_dir(), f"{folder}: is a file, not a folder")
+    if overwrite or not folder.exists() or (folder / RESUME).exists():
+        return
+    require(not (folder / WEIGHTS).exists(), f"{folder}: holds a trained system; pass --overwrite to replace it")
+    if (folder / CONFIG).exists():
+        read_config(folder)  # Our own, from a run that was stopped before it saved anything.
+    else:
+        visible = any(not path.name.startswith(".") for path in folder.iterdir())
+        require(not visible, f"{folder}: is not empty; choose another folder, or pass --overwrite")
+
+
+def claim(folder: Path, config: Mapping[str, Any], overwrite: bool) -> bool:
+    """Make `folder` the home of a run. Returns whether it holds a stopped run of this very config."""
+    check_output(folder, overwrite)
+    wanted = json.loads(json.dumps({"format": FORMAT, "version": VERSION, **config}))
+    if (folder / RESUME).exists() and not overwrite:
+        found = read_config(folder)
+        differing = [key for key in wanted if found.get(key) != wanted[key]]
+        require(
+            not differing,
+            f"{folder}: holds a stopped run that differs in its {' and '.join(differing)} (see its {CONFIG}); "
+            "repeat that run's command to resume it, or pass --overwrite",
+        )
+        return True
+    for name in (RESUME, WEIGHTS, LOG):
+        (folder / name).unlink(missing_ok=True)
+    write_json(folder / CONFIG, wanted)
+    return False
+
+
+def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Mapping[str, Any] | None = None) -> None:
+    """Write a safetensors file whole or not at all, with `notes` as JSON in its header."""
+    stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    with replacing(path) as draft:
+        draft.write_bytes(safetensors.torch.save(stored, {"notes": json.dumps(notes or {})}))
+
+
+def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The tensors and the notes that `save_tensors` wrote."""
+    require(path.is_file(), f"{path}: missing; if training was stopped, repeat its command to finish it")
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            return tensors, json.loads((file.metadata() or {}).get("notes", "{}"))
+    except (safetensors.SafetensorError, ValueError) as error:
+        raise SemcomError(f"{path}: damaged ({error})") from None
+
+
+@contextmanager
+def unpacking(folder: Path) -> Iterator[None]:
+    """Turn what goes wrong while a model is built from a folder's files into one error."""
+    try:
+        yield
+    except (KeyError, TypeError, ValueError, IndexError, RuntimeError) as error:
+        detail = " ".join(str(error).split())[:160]
+        raise SemcomError(f"{folder}: its files are damaged or do not belong together ({detail})") from None
+
+
+def fingerprint(*parts: str | Tensor) -> str:
+    """A short hash of texts and tensors, such as all that defines a codebook."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, str):
+            digest.update(part.encode())
+        else:
+            digest.update(part.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()[:16]
