@@ -1,8 +1,10 @@
 """`semcom demo`."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from semcom.cli.parsing import parse
+from semcom.errors import require
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,8 @@ class Demo:
     """Es/N0 in dB."""
     seed: int = 0
     """Seeds the fades and the noise."""
+    only: Literal["text", "graph"] | None = None
+    """Show one half alone."""
 
 
 def demo(program: str, arguments: list[str]) -> None:
@@ -25,4 +29,13 @@ def demo(program: str, arguments: list[str]) -> None:
     from semcom.systems import DEFAULT, load_channel, load_system
 
     channel = load_channel(options.channel)
-    show_text(load_system(options.system or DEFAULT), channel, options.snr, options.seed)
+    if options.only != "graph":
+        system = load_system(options.system or DEFAULT)
+        require(system.carries == "text", f"{system.name}: carries terms; --system names the demo's text system")
+        show_text(system, channel, options.snr, options.seed)
+    if options.only is None:
+        print(flush=True)
+    if options.only != "text":
+        from semcom.cli.demo_graph import show_graph
+
+        show_graph(channel, options.snr, options.seed)

@@ -1,6 +1,6 @@
 """`semcom eval`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -11,12 +11,17 @@ from tyro.conf import arg
 
 from semcom.cli.parsing import parse
 from semcom.errors import require
+from semcom.graph.options import GraphOptions, Header
 from semcom.terminal import printable
 from semcom.text.forms import Form
 from semcom.text.options import CorpusOptions, Split
 
 if TYPE_CHECKING:
     from semcom.evaluation.results import Result
+    from semcom.evaluation.sweep import Scores
+
+    _Task = tuple[Iterable[tuple[str, str]], str, Callable[[], Scores]]
+    """The messages with their places, what to call their form, and how to score them."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,14 @@ class Evaluate:
     """Score systems across channels and SNRs, all through the same fades."""
 
     data: str
-    """A file, a folder, or europarl, which is downloaded."""
+    """A file, a folder, or europarl, which is downloaded. For graph systems, a graph or messages of terms."""
+    walks: int | None = None
+    """For graph systems: read --data as a graph, and send this many random walks of 8 terms on it.
+    With 0, each line of --data is a message. By default 1,000 walks, unless lines hold over 3 terms."""
+    header: Header = "auto"
+    """Whether the first row of a graph's table names its columns."""
+    columns: tuple[str, str] | None = None
+    """The two columns of a graph's table that hold the terms."""
     system: tuple[str, ...] = ("lm-map",)
     """Built-in names, trained folders, or module:name. lm-map+csi is lm-map given the true h."""
     channel: tuple[str, ...] = ("rayleigh",)
@@ -59,9 +71,6 @@ def evaluate(program: str, arguments: list[str]) -> None:
     options = parse(Evaluate, program, arguments)
     from semcom.evaluation import results, sweep
     from semcom.systems import load_channel, load_system
-    from semcom.text.corpus import EUROPARL
-    from semcom.text.messages import read_messages
-    from semcom.text.scores import TextScores, sentence_similarity
 
     require(options.system and options.channel and options.snr, "--system, --channel and --snr each need a value")
     require(options.limit is None or options.limit > 0, "--limit must be above 0")
@@ -73,15 +82,16 @@ def evaluate(program: str, arguments: list[str]) -> None:
         load_system(name, device=options.device, effort=options.effort, checksum=options.checksum)
         for name in options.system
     ]
-    form = options.form or ("plain" if options.data == EUROPARL else "verbatim")
+    require(len({system.carries for system in systems}) == 1, "text and graph systems cannot share one sweep")
+    messages, form, scores = _terms(options) if systems[0].carries == "terms" else _text(options)
     rows = sweep.evaluate(
         systems,
-        islice(read_messages(options.data, form, options.split, options.corpus), options.limit),
+        islice(messages, options.limit),
         channels,
         options.snr,
         seed=options.seed,
         data=f"{Path(options.data).resolve().name}, {form}",
-        scores=partial(TextScores, sentence_similarity if options.similarity else None),
+        scores=scores,
     )
     try:
         if options.output:
@@ -90,14 +100,39 @@ def evaluate(program: str, arguments: list[str]) -> None:
         print(table(rows))
 
 
+def _text(options: Evaluate) -> "_Task":
+    from semcom.text.corpus import EUROPARL
+    from semcom.text.messages import read_messages
+    from semcom.text.scores import TextScores, sentence_similarity
+
+    require(options.walks is None, "--walks is for graph systems")
+    form = options.form or ("plain" if options.data == EUROPARL else "verbatim")
+    scores = partial(TextScores, sentence_similarity if options.similarity else None)
+    return read_messages(options.data, form, options.split, options.corpus), form, scores
+
+
+def _terms(options: Evaluate) -> "_Task":
+    from semcom.graph.messages import read_term_messages
+    from semcom.graph.scores import TermScores
+
+    require(not options.similarity and options.form != "plain", "--similarity and --form are for text systems")
+    reading = GraphOptions(options.header, options.columns, options.corpus.encoding)
+    return *read_term_messages(options.data, options.walks, options.seed, reading), TermScores
+
+
 def table(rows: Sequence["Result"]) -> str:
     """The results in columns. ± is the larger side of the 95% interval."""
     names = list(rows[0].scores)
-    cells = [["system", "side information", "symbols/word", "channel", "SNR dB", "messages", *names]]
+    cells = [["system", "side information", f"symbols/{rows[0].unit}", "channel", "SNR dB", "messages", *names]]
     for row in rows:
         scores = [f"{value:.3f} ±{max(value - low, high - value):.3f}" for value, low, high in row.scores.values()]
         messages = f"{row.messages}" + (f" ({row.refused} refused)" if row.refused else "")
         about = [row.system, row.side_information, f"{row.symbols_per_word:.2f}", row.channel, f"{row.snr_db:g}"]
         cells.append([*map(printable, about), messages, *scores])
+    return columns(cells)
+
+
+def columns(cells: Sequence[Sequence[str]]) -> str:
+    """Rows of cells, aligned."""
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)

@@ -9,13 +9,15 @@ from semcom.errors import SemcomError
 from semcom.terminal import remark
 
 COMMANDS = {
-    "demo": Command("semcom.cli.demo:demo", "Watch sentences cross a fading channel."),
+    "demo": Command("semcom.cli.demo:demo", "Watch sentences and terms cross a fading channel."),
     "train": Command("semcom.cli.train:train", "Train a system on your own data."),
     "send": Command("semcom.cli.send:send", "Turn messages into a SigMF recording."),
     "channel": Command("semcom.cli.channel:channel", "Pass a recording through a channel."),
     "receive": Command("semcom.cli.receive:receive", "Turn a recording back into messages."),
     "eval": Command("semcom.cli.evaluate:evaluate", "Score systems across channels and SNRs."),
     "plot": Command("semcom.cli.plot:plot", "Draw result files."),
+    "graph": Command("semcom.cli.graph:graph", "Score links and infer terms with a graph system."),
+    "reproduce": Command("semcom.cli.reproduce:reproduce", "Run a paper's experiments, and draw its figures."),
     "check": Command("semcom.cli.check:check", "Check that a system keeps the rules of the link."),
 }
 

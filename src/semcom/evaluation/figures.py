@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from semcom.errors import require
 from semcom.evaluation.results import Result
 from semcom.files import replacing
+from semcom.intervals import Estimate
 from semcom.terminal import printable
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ _LABELS = {
     "bleu1": "BLEU-1",
     "bleu4": "Corpus BLEU-4",
     "wer": "Word error rate",
+    "ter": "Term error rate",
     "exact": "Share delivered exactly",
     "similarity": "Sentence similarity",
 }
@@ -35,6 +37,15 @@ def line_style(index: int) -> dict[str, Any]:
         "markersize": 3.5,
         "linewidth": 1.2,
     }
+
+
+def draw_curve(panel: "Axes", index: int, label: str, points: Sequence[tuple[float, Estimate]]) -> None:
+    """Draw curve number `index` with its 95% band, unless it has no points."""
+    if points:
+        places, style = [place for place, _ in points], line_style(index)
+        values, lows, highs = zip(*(estimate for _, estimate in points), strict=True)
+        panel.plot(places, values, label=label, **style)
+        panel.fill_between(places, lows, highs, color=style["color"], alpha=0.2, linewidth=0)
 
 
 @contextmanager
@@ -76,11 +87,10 @@ def plot(results: Sequence[Result], path: str | Path, score: str | None = None) 
         for panel, channel in zip(panels, channels, strict=True):
             panel.set(title=printable(channel), xlabel="SNR, Es/N0 (dB)")
             for index, (label, rows) in enumerate(curves.items()):
-                if points := sorted((row.snr_db, *row.scores[score]) for row in rows if row.channel == channel):
-                    snrs, values, lows, highs = zip(*points, strict=True)
-                    style = line_style(index)
-                    panel.plot(snrs, values, label=label, **style)
-                    panel.fill_between(snrs, lows, highs, color=style["color"], alpha=0.2, linewidth=0)
+                points = sorted((row.snr_db, row.scores[score]) for row in rows if row.channel == channel)
+                draw_curve(panel, index, label, points)
+            if score == "ter" and any(row.scores[score].value for row in results):
+                panel.set_yscale("log", nonpositive="mask")
             if len(ticks := sorted({row.snr_db for row in results if row.channel == channel})) <= 10:
                 panel.set_xticks(ticks)
         panels[0].set_ylabel(_LABELS.get(score, printable(score)))
@@ -91,7 +101,9 @@ def _curves(results: Sequence[Result]) -> dict[str, list[Result]]:
     several_data, several_seeds = (len({getattr(row, key) for row in results}) > 1 for key in ("data", "seed"))
     curves = defaultdict(list)
     for row in results:
-        label = f"{row.system}; side information: {row.side_information}; {row.symbols_per_word:.2f} symbols a word"
+        label = (
+            f"{row.system}; side information: {row.side_information}; {row.symbols_per_word:.2f} symbols a {row.unit}"
+        )
         label += f"; {row.data}" * several_data + f"; seed {row.seed}" * several_seeds
         curves[printable(label)].append(row)
     return curves

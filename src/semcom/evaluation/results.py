@@ -36,6 +36,11 @@ class Result:
     symbols_per_word: float
     scores: dict[str, Estimate]
 
+    @property
+    def unit(self) -> str:
+        """What `symbols_per_word` counts."""
+        return "term" if "ter" in self.scores else "word"
+
     def flat(self) -> dict[str, Any]:
         """The row as it is stored: each score as `name`, `name_low` and `name_high`."""
         row = {name: value for name, value in vars(self).items() if name != "scores"}

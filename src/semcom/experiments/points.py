@@ -1,0 +1,96 @@
+"""Measurements that are not a plain sweep, and their file."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import t
+
+from semcom.errors import SemcomError
+from semcom.files import read_json, replacing, require_version
+from semcom.intervals import Estimate
+
+FORMAT = "semcom-points"
+VERSION = 1
+
+
+class Key(NamedTuple):
+    """What was measured."""
+
+    measure: str
+    system: str
+    condition: str = ""
+    x: float | None = None
+    """The place on a curve: an iteration, an SNR or a share."""
+
+
+class Point(NamedTuple):
+    key: Key
+    estimate: Estimate
+    samples: int
+    """Links, messages or terms, over all seeds."""
+    seeds: int
+
+
+class SeedMeans:
+    """Collects one value a seed for each key. The interval is Student's, over the seeds."""
+
+    def __init__(self) -> None:
+        self._values: dict[Key, list[tuple[float, int]]] = defaultdict(list)
+
+    def add(self, key: Key, value: float, samples: int) -> None:
+        self._values[key].append((value, samples))
+
+    def points(self) -> list[Point]:
+        points = []
+        for key, rows in self._values.items():
+            values, seeds = np.array([value for value, _ in rows]), len(rows)
+            mean, half = float(values.mean()), float(t.ppf(0.975, seeds - 1) * values.std(ddof=1) / math.sqrt(seeds))
+            points.append(Point(key, Estimate(mean, mean - half, mean + half), sum(n for _, n in rows), seeds))
+        return points
+
+
+def write_points(path: Path, data: str, points: Iterable[Point]) -> None:
+    """Write JSON with one point a line."""
+    rows = (
+        key._asdict()
+        | {name: float(f"{value:.5g}") for name, value in estimate._asdict().items()}
+        | {"samples": samples, "seeds": seeds}
+        for key, estimate, samples, seeds in points
+    )
+    head = json.dumps({"format": FORMAT, "version": VERSION, "data": data}).removesuffix("}")
+    lines = ",\n".join(json.dumps(row, allow_nan=False) for row in rows)
+    with replacing(path) as draft:
+        draft.write_text(f'{head}, "points": [\n{lines}\n]}}\n', "utf-8")
+
+
+def read_points(path: Path) -> list[Point]:
+    match read_json(path):
+        case {"format": str(found), "version": version, "points": list(rows)} if found == FORMAT:
+            require_version(path, version, VERSION)
+            return [_point(row, f"{path}, point {number}") for number, row in enumerate(rows, 1)]
+    raise SemcomError(f"{path}: not a result file of `semcom reproduce`")
+
+
+def _point(row: dict, place: str) -> Point:
+    try:
+        x = None if row["x"] is None else float(row["x"])
+        key = Key(str(row["measure"]), str(row["system"]), str(row["condition"]), x)
+        return Point(
+            key, Estimate(*(float(row[name]) for name in Estimate._fields)), int(row["samples"]), int(row["seeds"])
+        )
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise SemcomError(f"{place}: a field is missing or is not a number ({error})") from None
+
+
+def curve(points: Sequence[Point], measure: str, system: str, condition: str = "") -> list[tuple[float, Estimate]]:
+    """The places and estimates of one curve, in order."""
+    return sorted(
+        (key.x, estimate)
+        for key, estimate, *_ in points
+        if key[:3] == (measure, system, condition) and key.x is not None
+    )

@@ -1,0 +1,66 @@
+"""The baselines `gae` and `vgae` (Kipf and Welling 2016), with sampled non-links in place of an n × n matrix."""
+
+import torch
+from torch import Generator, Tensor
+from torch.nn.functional import softplus
+
+from semcom.graph.codebook import random_words
+from semcom.graph.gcn import GCN, dots
+from semcom.graph.graph import Floats, Graph, Ints
+from semcom.graph.options import GaeConfig, VgaeConfig
+from semcom.graph.prior import Prior
+from semcom.graph.rules import Arrays, SoftmaxRule
+from semcom.link.crossing import seeded
+from semcom.training.loop import Job
+
+_STEPS = 500
+_BATCH = 1 << 16
+_SHARPNESS = 2.0
+"""Multiplies the dot products in the rule, which changes no ranking but makes a better prior."""
+
+
+class AutoencoderLearner:
+    def __init__(self, graph: Graph, config: GaeConfig, seed: int) -> None:
+        self._links, self._seed = torch.from_numpy(graph.links), seed
+        self._linked = torch.from_numpy(graph.degrees > 0) | (graph.features is not None)
+        self._variational = isinstance(config, VgaeConfig)
+        outputs = config.dimensions * (1 + self._variational)
+        self._encoder = GCN(graph.adjacency, graph.features, 2 * config.dimensions, outputs, torch.relu)
+        self._optimiser = torch.optim.Adam(self._encoder.parameters(), config.learning_rate, fused=True)
+        self.job = Job(self._encoder, [self._optimiser], self._step, self._validate, dict, _STEPS)
+
+    def rule(self) -> SoftmaxRule:
+        return SoftmaxRule.fitted(_SHARPNESS**0.5 * self._embeddings())
+
+    def finish(self) -> tuple[Arrays, Prior, Ints]:
+        rule = self.rule()
+        return rule.arrays(), rule.prior(), random_words(len(self._linked), self._seed)
+
+    @torch.no_grad()
+    def _embeddings(self) -> Floats:
+        """Terms with neither links nor features have learned nothing, and get zeros."""
+        return (self._encoder().chunk(1 + self._variational, 1)[0] * self._linked[:, None]).numpy()
+
+    def _step(self, number: int, generator: Generator) -> dict[str, float]:
+        loss = self._loss(generator)
+        self._optimiser.zero_grad()
+        loss.backward()
+        self._optimiser.step()
+        return {"loss": loss.item()}
+
+    def _validate(self) -> dict[str, float]:
+        return {"loss": float(self._loss(seeded(0)))}
+
+    def _loss(self, generator: Generator) -> Tensor:
+        z, divergence = self._encoder(), torch.zeros(())
+        if self._variational:
+            mean, log_deviation = z.chunk(2, 1)
+            deviation = log_deviation.clamp(max=10).exp()
+            z = mean + deviation * torch.randn(mean.shape, generator=generator)
+            divergence = (0.5 * (mean.square() + deviation.square() - 1) - log_deviation).sum(1).mean() / len(z)
+        links = self._links
+        if len(links) > _BATCH:
+            links = links[torch.randint(len(links), (_BATCH,), generator=generator)]
+        others = torch.randint(len(z), links.shape, generator=generator)
+        linked, unlinked = (dots(z, pairs[:, 0], pairs[:, 1:]) for pairs in (links, others))
+        return softplus(-linked).mean() + softplus(unlinked).mean() + divergence

@@ -1,0 +1,1 @@
+"""From the files that graphs come in to a `Graph`."""

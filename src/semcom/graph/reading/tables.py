@@ -1,0 +1,176 @@
+"""Edge lists, CSV, TSV and triples: finding the separator, the header and the two columns that hold terms."""
+
+import csv
+import re
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, dropwhile, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from semcom.errors import SemcomError, require
+from semcom.files import display_name, read_lines
+from semcom.graph.graph import Graph, check_size
+from semcom.graph.options import GraphOptions
+from semcom.graph.reading.columns import Row, header_columns, is_number, looks_like_header, term_columns
+from semcom.graph.terms import Terms, clean
+from semcom.terminal import remark
+
+_SAMPLE_LINES = 50_000
+_DIALECT_LINES = 200
+_MOST_TITLE_ROWS = 10
+_COMMENT = re.compile(r"""\s*"?([#%]+([\s,;]|$)|##|%%)""")
+
+
+class _Dialect(NamedTuple):
+    separator: str
+    quotes: bool = True
+
+
+_DIALECTS = [_Dialect("\t"), _Dialect("\t", quotes=False), *map(_Dialect, ";|, "), _Dialect(" ", quotes=False)]
+
+
+def read_table(path: str | Path, options: GraphOptions) -> Graph:
+    name = display_name(path)
+    lines = read_lines(path, options.encoding)
+    head = list(islice(lines, _SAMPLE_LINES))
+    require(
+        not (head and head[0][1].startswith("%%MatrixMarket")), f"{name}: Matrix Market is not read; save an edge list"
+    )
+    dialect = _dialect([line for line in head if line[1].strip() and not _COMMENT.match(line[1])])
+    rows = _rows(chain(head, lines), dialect, name)
+    sample = list(islice(rows, _SAMPLE_LINES))
+    require(sample, f"{name}: holds no links")
+    first, *body = _without_titles(sample, options, name)
+    header = options.header == "yes" or (options.header == "auto" and looks_like_header(first, body, options, name))
+    columns = term_columns(first if header else None, body if header else [first, *body], options, name)
+    data: Iterable[Row] = chain(body if header else [first, *body], rows)
+    if header:  # Files that were joined end to end repeat it.
+        data = (row for row in data if row.cells != first.cells)
+    if dialect.separator == " " and not options.columns:
+        data = _unambiguous(data, len(first.cells), name)
+    graph = _collect(data, columns, name)
+    if not header and options.header == "auto":
+        _check_first_row(graph, first, body, columns, name)
+    return graph
+
+
+def _dialect(lines: list[tuple[int, str]]) -> _Dialect:
+    """The first dialect that splits the most lines. Spaces are the last resort, since names hold them."""
+    texts = [text for _, text in lines[:_DIALECT_LINES]]
+
+    def split(dialect: _Dialect) -> int:
+        try:
+            return sum(sum(map(bool, cells)) > 1 for cells in _reader(texts, dialect))
+        except csv.Error:
+            return 0
+
+    counts = {dialect: split(dialect) for dialect in _DIALECTS}
+    best = max((dialect for dialect in _DIALECTS if dialect.separator != " "), key=counts.__getitem__)
+    if 2 * counts[best] >= len(texts) or counts[best] >= max(counts.values()):
+        return best
+    # A stray quote must be reported as such, not taken as a sign that spaces are the separator.
+    for separator in ";|,":
+        if 2 * sum(separator in text and "{" not in text for text in texts) > len(texts):
+            return _Dialect(separator)
+    return max(_DIALECTS, key=counts.__getitem__)
+
+
+def _reader(texts: Iterable[str], dialect: _Dialect) -> Iterator[list[str]]:
+    if dialect.separator == " ":
+        texts = (text.replace("\t", " ").strip() for text in texts)
+    elif dialect.quotes:  # A strict reader would refuse the spaces after a closing quote.
+        padding = re.compile(f'" +(?={re.escape(dialect.separator)}|$)')
+        texts = (padding.sub('"', text) if '" ' in text else text for text in texts)
+    quoting: Any = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
+    ended = (text + "\n" for text in texts)
+    return csv.reader(ended, delimiter=dialect.separator, quoting=quoting, skipinitialspace=True, strict=True)
+
+
+def _rows(lines: Iterable[tuple[int, str]], dialect: _Dialect, name: str) -> Iterator[Row]:
+    """The rows that are neither empty nor comments, without their empty last cells."""
+    numbers: list[int] = []
+
+    def texts() -> Iterator[str]:
+        for number, text in lines:
+            if numbers or not _COMMENT.match(text):  # Not inside a quoted cell.
+                numbers.append(number)
+                yield text
+
+    try:
+        for cells in _reader(texts(), dialect):
+            while cells and not cells[-1].strip():
+                cells.pop()
+            if cells:
+                yield Row(numbers[0], [clean(cell) for cell in cells])
+            numbers.clear()
+    except csv.Error as error:
+        raise SemcomError(f"{name}, line {numbers[0]}: a quoted cell does not end as it should ({error})") from None
+
+
+def _without_titles(rows: list[Row], options: GraphOptions, name: str) -> list[Row]:
+    """Drop what stands above the table: rows of one cell, and anything above a header with well-known names."""
+    top = rows[:_MOST_TITLE_ROWS]
+    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    start = next((i for i, row in enumerate(top) if header_columns(row, options)), None)
+    if options.header == "no" or start is None or any(len(row.cells) == width > 1 for row in top[1:start]):
+        numeric = sum(is_number(row.cells[0]) for row in rows) >= max(len(rows) - len(top), len(rows) / 2)
+        hashtags = any(row.cells[0].startswith("#") for row in rows[len(top) :] or rows[-1:])
+
+        def is_title(row: Row) -> bool:
+            first = row.cells[0]
+            misfit = len(row.cells) != width and ((numeric and not is_number(first)) or first.startswith(("#", "%")))
+            return sum(map(bool, row.cells)) < 2 or (misfit and not hashtags)
+
+        start = len(top) - len(list(dropwhile(is_title, top)))
+    require(start < len(rows) and width > 1, f"{name}, line {rows[0].line}: needs two terms, and a separator between")
+    if start:
+        remark(f"{name}: skipped what stands above line {rows[start].line} as a title")
+    return rows[start:]
+
+
+def _unambiguous(rows: Iterable[Row], width: int, name: str) -> Iterator[Row]:
+    """Where spaces separate, an extra word could as well be part of a name."""
+    for row in rows:
+        extra = row.cells[min(width, len(row.cells)) : max(width, len(row.cells))] if len(row.cells) != width else None
+        if extra is not None and len(row.cells) > 2 and not (is_number(row.cells[2]) or row.cells[2][0] in "{#"):
+            raise SemcomError(
+                f"{name}, line {row.line}: has {len(row.cells)} words where the first row has {width}; "
+                "if names hold spaces, quote them, or separate the terms with tabs"
+            )
+        yield row
+
+
+def _collect(rows: Iterable[Row], columns: tuple[int, int], name: str) -> Graph:
+    numbers: dict[str, int] = {}
+    ends = array("i")
+    for count, (line, cells) in enumerate(rows):
+        for column in columns:
+            if column >= len(cells) or not cells[column]:
+                raise SemcomError(f"{name}, line {line}: column {column + 1} is empty, and a link needs two terms")
+            ends.append(numbers.setdefault(cells[column], len(numbers)))
+        if not count % 10_000:
+            check_size(name, len(numbers), count)
+    # Terms are numbered by name, so that the order of the rows does not matter.
+    names = sorted(numbers)
+    ranks = np.argsort([numbers[term] for term in names])
+    return Graph.from_pairs(Terms(names), ranks[np.asarray(ends)], source=name)
+
+
+def _check_first_row(graph: Graph, first: Row, body: Sequence[Row], columns: tuple[int, int], name: str) -> None:
+    """Refuse a first row that may be a header: its names stand nowhere else, and are not formed like the others."""
+    names = [first.cells[column] for column in columns]
+    if not body or any(graph.degrees[graph.terms.find(term)] > 1 for term in names):
+        return
+    if any(row.cells[column] in names for row in body for column in columns):
+        return
+    forms = {re.sub(r"\d+", "0", row.cells[column]) for row in body for column in columns}
+    if not all(is_number(term) or re.sub(r"\d+", "0", term) in forms for term in names):
+        require(
+            any(map(is_number, first.cells)),
+            f"{name}, line {first.line}: cannot tell whether {names[0]!r} and {names[1]!r} are a header or a link; "
+            "pass --header yes or --header no",
+        )

@@ -1,0 +1,66 @@
+"""The names of a graph's terms."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from rapidfuzz import fuzz, process
+
+UNSEEN = -1
+"""Stands for a term that a system was not trained on."""
+
+_BREAKS = re.compile(r"\s*[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]\s*")
+_LONGEST_SHOWN = 80
+
+
+def clean(name: str) -> str:
+    r"""A name as it is kept: composed, trimmed, and without what would end a term or a message.
+
+    >>> clean(" New\tYork ")
+    'New York'
+    """
+    name = unicodedata.normalize("NFC", name.strip())
+    return name if name.isprintable() else _BREAKS.sub(" ", name)
+
+
+def split_terms(message: str) -> list[str]:
+    """The terms of a message, which tabs separate. Empty cells are skipped."""
+    return [name for name in map(clean, message.split("\t")) if name]
+
+
+class Terms:
+    """Names and their numbers. With `numbered`, a term's number is a second name for it."""
+
+    def __init__(self, names: Iterable[str], numbered: bool = False) -> None:
+        self.names = list(names)
+        self.numbered = numbered
+        self._numbers = {str(number): number for number in range(len(self.names))} if numbered else {}
+        self._numbers |= {name: number for number, name in enumerate(self.names)}
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def find(self, name: str) -> int:
+        """The number of a term, or `UNSEEN`. The quotes that a spreadsheet puts around a name are allowed."""
+        name = clean(name)
+        if name not in self._numbers and len(name) > 2 and name[0] == name[-1] == '"':
+            name = clean(name[1:-1].replace('""', '"'))
+        return self._numbers.get(name, UNSEEN)
+
+    def join(self, numbers: Iterable[int]) -> str:
+        """The message that is made of these terms."""
+        return "\t".join("\ufffd" if number == UNSEEN else self.names[number] for number in numbers)
+
+    def unknown(self, name: str) -> str:
+        """Says that `name` is no term, and what may have been meant."""
+        shown = name[:_LONGEST_SHOWN]
+        parts = re.split(r"[,;\s]+", shown)
+        if len(parts) > 1 and all(self.find(part) != UNSEEN for part in parts):
+            return f"{shown!r}, which is not a term of the graph (separate terms with tabs)"
+        near = process.extract(shown, self.names, scorer=fuzz.WRatio, processor=str.casefold, limit=3, score_cutoff=55)
+        hint = f" (did you mean {_either([match for match, _, _ in near])}?)" if near else ""
+        return f"{shown!r}, which is not a term of the graph{hint}"
+
+
+def _either(names: Sequence[str]) -> str:
+    return " or ".join(repr(name[:_LONGEST_SHOWN]) for name in names)
