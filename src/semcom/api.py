@@ -9,9 +9,11 @@ from semcom.link.checks import check_cut_channel, check_power
 from semcom.link.crossing import observe, receive, simulate, transmit
 from semcom.link.recording import Recording, describe, read_recording, write_recording
 from semcom.link.system import Decoded, Observation, Receiver, SideInformation, System, Transmitter
-from semcom.systems import load_system
+from semcom.systems import load_channel, load_system, trained_folder
 from semcom.text.corpus import Corpus, load_corpus
 from semcom.text.forms import plain
+from semcom.text.lmmap.config import LmMapConfig
+from semcom.text.lmmap.train import train_lmmap
 from semcom.text.messages import read_messages
 from semcom.text.options import CorpusOptions
 from semcom.text.scores import TextScores, bleu1, sentence_similarity
@@ -30,6 +32,7 @@ __all__ = [
     "CorpusOptions",
     "Decoded",
     "GanConfig",
+    "LmMapConfig",
     "Observation",
     "Rayleigh",
     "Receiver",
@@ -49,6 +52,7 @@ __all__ = [
     "complex_normal",
     "describe",
     "evaluate",
+    "load_channel",
     "load_corpus",
     "load_system",
     "observe",
@@ -60,7 +64,9 @@ __all__ = [
     "receive",
     "sentence_similarity",
     "simulate",
+    "train_lmmap",
     "train_tigsc",
+    "trained_folder",
     "transmit",
     "unit_power",
     "write_recording",

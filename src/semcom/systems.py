@@ -13,7 +13,7 @@ from semcom.link.system import System
 from semcom.training.device import pick_device
 from semcom.training.folder import read_config
 
-SHIPPED = ("ti-gsc",)
+SHIPPED = ("lm-map", "ti-gsc")
 DEFAULT = SHIPPED[0]
 
 _OWN = re.compile(r"[\w.]+:\w+")
@@ -42,6 +42,10 @@ def load_system(
             from semcom.text.tigsc.system import load_tigsc
 
             system = load_tigsc(folder, config, pick_device(device))
+        case "lm-map":
+            from semcom.text.lmmap.system import load_lmmap
+
+            system = load_lmmap(folder, config, effort=effort, checksum=checksum, csi=csi)
         case _:
             raise SemcomError(f"{folder}: holds a system of an unknown kind, {kind!r}")
     if name in SHIPPED:

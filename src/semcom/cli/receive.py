@@ -35,8 +35,6 @@ class Receive:
     """Print each line as an object with its text and confidences."""
     effort: float = 1.0
     """Trades time for quality: about how many times the usual search to spend where in doubt (lm-map)."""
-    checksum: bool = False
-    """The lines carry checksums. Needed only if the recording's metadata does not say so."""
     device: str = "auto"
     """A torch device."""
 
@@ -73,14 +71,8 @@ def _system_for(recordings: list["Recording"], options: Receive) -> "System":
 
     first = recordings[0]
     named = first.maker.get("system")  # Only ever a built-in one: a recording must not choose what code runs.
-    system = load_system(
-        options.system or (str(named) if named in SHIPPED else DEFAULT),
-        device=options.device,
-        effort=options.effort,
-        checksum=options.checksum,
-    )
-    if first.maker.get("checksum") and not options.checksum and system.name.startswith("lm-map"):
-        return _system_for(recordings, Receive(**{**vars(options), "checksum": True}))
+    name = options.system or (str(named) if named in SHIPPED else DEFAULT)
+    system = load_system(name, device=options.device, effort=options.effort)
     lengths = [length for _, length in first.spans]
     for recording in recordings:
         recording.check_made_by(system)

@@ -48,8 +48,7 @@ def send(program: str, arguments: list[str]) -> None:
     from semcom.systems import DEFAULT, load_system
 
     system = load_system(options.system or DEFAULT, device=options.device, checksum=options.checksum)
-    maker = describe(system) | ({"checksum": True} if options.checksum else {})
-    symbols = write_recording(options.output, _bursts(system, options), maker)
+    symbols = write_recording(options.output, _bursts(system, options), describe(system))
     remark(f"{system.name} sent {symbols:,} symbols to {options.output}")
 
 

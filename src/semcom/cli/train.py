@@ -3,6 +3,7 @@
 from semcom.cli.parsing import Command, dispatch
 
 SYSTEMS = {
+    "lm-map": Command("semcom.cli.train_text:lm_map", "Text: a codebook, and a language model as the prior."),
     "ti-gsc": Command("semcom.cli.train_text:ti_gsc", "Text: an autoencoder, with a GAN in place of CSI."),
     "deepsc": Command("semcom.cli.train_text:deepsc", "Text: that autoencoder alone."),
 }

@@ -12,6 +12,7 @@ from semcom.cli.parsing import parse
 from semcom.errors import require
 from semcom.terminal import remark
 from semcom.text.forms import TrainingForm
+from semcom.text.lmmap.config import LmMapConfig
 from semcom.text.options import CorpusOptions
 from semcom.text.tigsc.config import PRESETS, AutoencoderConfig, GanConfig, Preset
 from semcom.training.options import RunOptions
@@ -49,6 +50,22 @@ class TrainTigsc(TrainDeepsc):
     """Train the autoencoder with its suppressor and critic."""
 
     gan: GanConfig = field(default_factory=GanConfig)
+
+
+@dataclass(frozen=True)
+class TrainLmMap(TrainText):
+    """Learn tokens, count a language model, and train a codebook. The budget applies to the codebook."""
+
+    model: LmMapConfig = field(default_factory=LmMapConfig)
+
+
+def lm_map(program: str, arguments: list[str]) -> None:
+    options = parse(TrainLmMap, program, arguments)
+    from semcom.text.lmmap.train import train_lmmap
+
+    corpus, form, start = _prepare(options)
+    train_lmmap(corpus, options.output, options.model, options.run, form=form, start_from=start)
+    remark(f"trained; use it with --system {options.output}")
 
 
 def deepsc(program: str, arguments: list[str]) -> None:
