@@ -4,6 +4,14 @@ from semcom.errors import CannotCarry, SemcomError
 from semcom.evaluation.figures import plot
 from semcom.evaluation.results import Result, read_results, write_results
 from semcom.evaluation.sweep import evaluate
+from semcom.graph.graph import Graph
+from semcom.graph.options import GaeConfig, GraphMapConfig, GraphOptions, IsacConfig, VgaeConfig
+from semcom.graph.reading.load import load_graph
+from semcom.graph.recogniser import Recogniser
+from semcom.graph.scores import TermScores, link_scores
+from semcom.graph.splits import random_walks, split_links
+from semcom.graph.train import train_graph
+from semcom.graph.trained import TrainedGraph, load_trained_graph
 from semcom.link.channels import AWGN, Arrival, Channel, Rayleigh, Rician, block_fading, complex_normal, unit_power
 from semcom.link.checks import check_cut_channel, check_power
 from semcom.link.crossing import observe, receive, simulate, transmit
@@ -31,11 +39,17 @@ __all__ = [
     "Corpus",
     "CorpusOptions",
     "Decoded",
+    "GaeConfig",
     "GanConfig",
+    "Graph",
+    "GraphMapConfig",
+    "GraphOptions",
+    "IsacConfig",
     "LmMapConfig",
     "Observation",
     "Rayleigh",
     "Receiver",
+    "Recogniser",
     "Recording",
     "Result",
     "Rician",
@@ -43,8 +57,11 @@ __all__ = [
     "SemcomError",
     "SideInformation",
     "System",
+    "TermScores",
     "TextScores",
+    "TrainedGraph",
     "Transmitter",
+    "VgaeConfig",
     "bleu1",
     "block_fading",
     "check_cut_channel",
@@ -52,18 +69,24 @@ __all__ = [
     "complex_normal",
     "describe",
     "evaluate",
+    "link_scores",
     "load_channel",
     "load_corpus",
+    "load_graph",
     "load_system",
+    "load_trained_graph",
     "observe",
     "plain",
     "plot",
+    "random_walks",
     "read_messages",
     "read_recording",
     "read_results",
     "receive",
     "sentence_similarity",
     "simulate",
+    "split_links",
+    "train_graph",
     "train_lmmap",
     "train_tigsc",
     "trained_folder",

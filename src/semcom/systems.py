@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from semcom.errors import SemcomError, require
+from semcom.graph.options import SYSTEMS as GRAPH_SYSTEMS
 from semcom.link.channels import Channel, named_channel
 from semcom.link.system import System
 from semcom.training.device import pick_device
@@ -17,7 +18,7 @@ SHIPPED = ("lm-map", "ti-gsc")
 DEFAULT = SHIPPED[0]
 
 _OWN = re.compile(r"[\w.]+:\w+")
-_WITH_CSI = "+csi"
+_WITH_CSI, _BIT_BY_BIT = "+csi", "+bits"
 
 
 def load_system(
@@ -26,17 +27,22 @@ def load_system(
     """Load a built-in name, a folder that training wrote, or `module:name` for a system of your own.
 
     `effort` and `checksum` are settings of `lm-map`, which is given the true `h` if its name ends in `+csi`.
+    A graph system's folder followed by `+bits` is its BPSK symbols with no inference.
     """
     if isinstance(name, str) and _OWN.fullmatch(name) and not Path(name).is_dir():
         require(not checksum, f"{name}: only lm-map has a checksum")
         return _import_system(name)
-    csi = isinstance(name, str) and name.endswith(_WITH_CSI) and not Path(name).is_dir()
-    if csi:
-        name = str(name).removesuffix(_WITH_CSI)
+    csi, bits = (
+        isinstance(name, str) and name.endswith(ending) and not Path(name).is_dir()
+        for ending in (_WITH_CSI, _BIT_BY_BIT)
+    )
+    if csi or bits:
+        name = str(name).rpartition("+")[0]
     folder = trained_folder(name)
     config = read_config(folder)
     kind = config["system"]
     require(kind == "lm-map" or not (checksum or csi), f"{name}: only lm-map has a checksum, or takes {_WITH_CSI}")
+    require(kind in GRAPH_SYSTEMS or not bits, f"{name}: only graph systems take {_BIT_BY_BIT}")
     match kind:
         case "ti-gsc" | "deepsc":
             from semcom.text.tigsc.system import load_tigsc
@@ -46,6 +52,11 @@ def load_system(
             from semcom.text.lmmap.system import load_lmmap
 
             system = load_lmmap(folder, config, effort=effort, checksum=checksum, csi=csi)
+        case _ if kind in GRAPH_SYSTEMS:
+            from semcom.graph.trained import load_trained_graph
+
+            trained = load_trained_graph(folder)
+            system = trained.system_on_bits(inference=False) if bits else trained.system()
         case _:
             raise SemcomError(f"{folder}: holds a system of an unknown kind, {kind!r}")
     if name in SHIPPED:
@@ -58,6 +69,10 @@ def trained_folder(name: str | Path) -> Path:
     """The folder of a built-in system, or else `name` as a path."""
     if name in SHIPPED:
         return Path(__file__).parent / "weights" / name
+    require(
+        name not in GRAPH_SYSTEMS or Path(name).is_dir(),
+        f"{name}: learns from your graph; run `semcom train {name} --data GRAPH -o DIR`, and name that folder",
+    )
     require(
         Path(name).is_dir(),
         f"{name}: not a built-in system ({', '.join(SHIPPED)}), a folder that `semcom train` wrote, or module:name",

@@ -18,17 +18,22 @@ class Check:
     system: str
     """A built-in name, a trained folder, or module:name."""
     data: Path | None = None
-    """Messages that the system can carry, one a line. The first 200 are used. By default a few English ones."""
+    """Messages that the system can carry, one a line. The first 200 are used. By default a few are made up."""
 
 
 def check(program: str, arguments: list[str]) -> None:
     options = parse(Check, program, arguments)
+    from semcom.graph.codebook import Codebook
     from semcom.link.checks import check_cut_channel, check_power
     from semcom.link.crossing import transmit
     from semcom.systems import load_system
 
     system = load_system(options.system)
-    lines = (line for _, line in read_lines(options.data) if line.strip()) if options.data else _MESSAGES
+    own = _MESSAGES
+    if isinstance(system.transmitter, Codebook):
+        names = system.transmitter.terms.names
+        own = ["\t".join(names[(5 * i + j) % len(names)] for j in range(4)) for i in range(4)]
+    lines = (line for _, line in read_lines(options.data) if line.strip()) if options.data else own
     messages = list(islice(lines, 200))
     check_cut_channel(system, messages)
     check_power(system, transmit(system, messages))

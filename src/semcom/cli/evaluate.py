@@ -38,7 +38,8 @@ class Evaluate:
     columns: tuple[str, str] | None = None
     """The two columns of a graph's table that hold the terms."""
     system: tuple[str, ...] = ("lm-map",)
-    """Built-in names, trained folders, or module:name. lm-map+csi is lm-map given the true h."""
+    """Built-in names, trained folders, or module:name. lm-map+csi is lm-map given the true h,
+    and DIR+bits is a graph system with no inference."""
     channel: tuple[str, ...] = ("rayleigh",)
     """Any of awgn, rician, rayleigh and module:name."""
     snr: tuple[float, ...] = (0, 3, 6, 9, 12, 15, 18, 21, 24)

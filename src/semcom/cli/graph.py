@@ -21,6 +21,9 @@ COMMANDS = {
 }
 _MOST_NAMED = 3
 
+Implied = Sequence[tuple[str, float]]
+"""Implicit terms and their probabilities."""
+
 
 @dataclass(frozen=True)
 class Score:
@@ -112,7 +115,7 @@ def infer(program: str, arguments: list[str]) -> None:
                 _print_row(term, name, f"{chance:.4g}")
 
 
-def as_objects(implied: Sequence[tuple[str, float]]) -> list[dict[str, object]]:
+def as_objects(implied: Implied) -> list[dict[str, object]]:
     return [{"term": name, "probability": float(f"{chance:.6g}")} for name, chance in implied]
 
 

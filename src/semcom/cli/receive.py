@@ -3,12 +3,14 @@
 import json
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tyro.conf import Positional
 
+from semcom.cli.graph import Implied, as_objects
 from semcom.cli.parsing import parse
 from semcom.errors import require
 from semcom.terminal import printable, remark
@@ -35,6 +37,8 @@ class Receive:
     """Print each line as an object with its text and confidences."""
     effort: float = 1.0
     """Trades time for quality: about how many times the usual search to spend where in doubt (lm-map)."""
+    infer: int = 0
+    """Add this many implicit terms to each message, after two tabs (graph systems)."""
     device: str = "auto"
     """A torch device."""
 
@@ -48,6 +52,7 @@ def receive(program: str, arguments: list[str]) -> None:
 
     recordings = [read_recording(name) for name in options.recordings]
     system = _system_for(recordings, options)
+    infer = _inference(system, options)
     observations = (
         Observation(first, repeats=tuple(map(Observation, others)))
         for first, *others in zip(*(recording.bursts() for recording in recordings), strict=True)
@@ -55,14 +60,29 @@ def receive(program: str, arguments: list[str]) -> None:
     answers = (answer for chunk in crossing.chunks(observations, _CHUNK) for answer in crossing.receive(system, chunk))
     on_terminal = sys.stdout.isatty()
     for number, answer in enumerate(answers, 1):
+        implied, doubt = infer(answer.text), _doubt(answer)
+        added = "" if implied is None else "\t".join(["\t", *(name for name, _ in implied)])
         if options.json:
-            print(_as_json(answer, ascii_only=on_terminal))
+            print(_as_json(answer, implied, ascii_only=on_terminal))
         elif on_terminal:
-            print(marked(answer, system) + (f"  \x1b[2m[{doubt}]\x1b[0m" if (doubt := _doubt(answer)) else ""))
+            print(marked(answer, system) + printable(added) + (f"  \x1b[2m[{doubt}]\x1b[0m" if doubt else ""))
         else:
-            print(answer.text.replace("\n", "\ufffd").replace("\r", "\ufffd"))
-            if doubt := _doubt(answer):
+            print((answer.text + added).replace("\n", "\ufffd").replace("\r", "\ufffd"))
+            if doubt:
                 remark(f"line {number} is doubtful: {doubt}")
+
+
+def _inference(system: "System", options: Receive) -> Callable[[str], Implied | None]:
+    """What finds a message's implicit terms, if they are asked for."""
+    if not options.infer:
+        return lambda message: None
+    from semcom.graph.trained import load_trained_graph
+
+    require(options.infer > 0, "--infer must be 0 or more")
+    folder = Path(options.system or "")
+    require(system.carries == "terms" and folder.is_dir(), f"{system.name}: --infer needs a graph system's folder")
+    trained = load_trained_graph(folder)
+    return lambda message: trained.infer(message.split("\t"), options.infer)
 
 
 def _system_for(recordings: list["Recording"], options: Receive) -> "System":
@@ -102,10 +122,12 @@ def _doubt(answer: "Decoded") -> str | None:
     return ", ".join(causes) or None
 
 
-def _as_json(answer: "Decoded", ascii_only: bool) -> str:
+def _as_json(answer: "Decoded", implied: Implied | None, ascii_only: bool) -> str:
     row: dict[str, object] = {"text": answer.text, "confidence": answer.confidence}
     if answer.word_confidences is not None:
         row["word_confidences"] = [round(confidence, 4) for confidence in answer.word_confidences]
     if answer.verified is not None:
         row["verified"] = answer.verified
+    if implied is not None:
+        row["implicit"] = as_objects(implied)
     return json.dumps(row, ensure_ascii=ascii_only)

@@ -1,6 +1,6 @@
 """`semcom send`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from tyro.conf import Positional, arg
 
 from semcom.cli.parsing import parse
-from semcom.errors import CannotCarry, require
+from semcom.errors import CannotCarry, SemcomError, require
 from semcom.files import display_name, read_lines
 from semcom.terminal import remark
 from semcom.text.forms import Form, plain
@@ -27,7 +27,7 @@ class Send:
     """Turn messages into a SigMF recording, one burst each."""
 
     file: Positional[Path]
-    """One message a line, or - for standard input. Blank lines are skipped."""
+    """One message a line, or - for standard input. Blank lines are skipped. A graph's terms stand between tabs."""
     output: Annotated[Path, arg(aliases=["-o"])]
     """The recording's name."""
     system: str | None = None
@@ -36,6 +36,8 @@ class Send:
     """Send each line as written, or in the benchmark's plain form: lower-case words of a-z."""
     checksum: bool = False
     """Add a checksum to each line, so that the receiver can verify it (lm-map)."""
+    recognise: bool = False
+    """Read each line as text, and send the graph's terms that it names (graph systems)."""
     encoding: str = "utf-8"
     """The file's encoding."""
     device: str = "auto"
@@ -52,16 +54,30 @@ def send(program: str, arguments: list[str]) -> None:
     remark(f"{system.name} sent {symbols:,} symbols to {options.output}")
 
 
+def _preparation(system: "System", options: Send) -> Callable[[str], str]:
+    """What turns a line into a message."""
+    if not options.recognise:
+        return plain if options.form == "plain" else str
+    from semcom.graph.codebook import Codebook
+    from semcom.graph.recogniser import Recogniser
+
+    if not isinstance(system.transmitter, Codebook):
+        raise SemcomError(f"{system.name}: --recognise needs a trained graph system")
+    recogniser = Recogniser(system.transmitter.terms)
+    return lambda line: "\t".join(recogniser.find(line))
+
+
 def _bursts(system: "System", options: Send) -> Iterator["Tensor"]:
     """Each line's burst. After the last line, fails if any could not be carried, and names those."""
     from semcom.link.crossing import chunks, transmit
 
     name, faults, count = display_name(options.file), [], 0
     lines = (row for row in read_lines(options.file, options.encoding) if row[1].strip())
+    prepare = _preparation(system, options)
     for chunk in chunks(lines, _CHUNK):
         count += len(chunk)
         try:
-            yield from transmit(system, [plain(line) if options.form == "plain" else line for _, line in chunk])
+            yield from transmit(system, [prepare(line) for _, line in chunk])
         except CannotCarry as refusal:
             faults += [f"line {chunk[i][0]} {reason}" for i, reason in refusal.reasons.items()]
     require(count, f"{name}: holds no messages")

@@ -6,6 +6,12 @@ SYSTEMS = {
     "lm-map": Command("semcom.cli.train_text:lm_map", "Text: a codebook, and a language model as the prior."),
     "ti-gsc": Command("semcom.cli.train_text:ti_gsc", "Text: an autoencoder, with a GAN in place of CSI."),
     "deepsc": Command("semcom.cli.train_text:deepsc", "Text: that autoencoder alone."),
+    "graph-map": Command(
+        "semcom.cli.train_graph:graph_map", "Graph: a learned rule as the prior, and fitted codewords."
+    ),
+    "isac": Command("semcom.cli.train_graph:isac", "Graph: a rule taught without showing a link."),
+    "gae": Command("semcom.cli.train_graph:gae", "Graph: an autoencoder, whose embeddings cross the channel."),
+    "vgae": Command("semcom.cli.train_graph:vgae", "Graph: a variational one."),
 }
 
 

@@ -50,7 +50,9 @@ class SeedMeans:
         for key, rows in self._values.items():
             values, seeds = np.array([value for value, _ in rows]), len(rows)
             mean, half = float(values.mean()), float(t.ppf(0.975, seeds - 1) * values.std(ddof=1) / math.sqrt(seeds))
-            points.append(Point(key, Estimate(mean, mean - half, mean + half), sum(n for _, n in rows), seeds))
+            lowest, highest = (0, 1) if 0 <= values.min() <= values.max() <= 1 else (-math.inf, math.inf)
+            estimate = Estimate(mean, max(mean - half, lowest), min(mean + half, highest))
+            points.append(Point(key, estimate, sum(samples for _, samples in rows), seeds))
         return points
 
 

@@ -64,8 +64,10 @@ class Codebook:
     def transmit(self, messages: Sequence[str]) -> list[Tensor]:
         bursts, faults = [], {}
         for i, names in enumerate(map(split_terms, messages)):
-            if not 1 <= len(names) <= MAX_MESSAGE_TERMS:
-                faults[i] = f"has {len(names):,} terms, where a message has 1 to {MAX_MESSAGE_TERMS:,}"
+            if not names:
+                faults[i] = "names no term of the graph"
+            elif len(names) > MAX_MESSAGE_TERMS:
+                faults[i] = f"has {len(names):,} terms, where a message has at most {MAX_MESSAGE_TERMS:,}"
             elif UNSEEN in (numbers := [self.terms.find(name) for name in names]):
                 name = names[numbers.index(UNSEEN)]
                 hinted = len(faults) < _MOST_HINTS  # A hint takes a search of every name.

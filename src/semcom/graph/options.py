@@ -49,7 +49,7 @@ class IsacConfig:
     """Implicit terms that the destination draws for each."""
     candidates: int = 1024
     """The size of R_v. In a graph with more terms it is drawn anew in each iteration."""
-    entropy: float = 1.0
+    entropy: float = 2.0
     """How much flatter than its rule the destination guesses, to explore. The paper has 0."""
     offset: float = 3.0
     """Taken from the evaluator's dot product, so that unrelated terms can score below a half. The paper has 0."""

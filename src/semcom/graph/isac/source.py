@@ -31,17 +31,22 @@ class Source:
         self.distance = 0.0
         """The semantic distance (Eq. 2) of the last batch: -2 log 2 where the two rules cannot be told apart."""
 
+    @property
+    def explicit(self) -> Tensor:
+        """The terms of the last burst."""
+        return self._drawn[:, 0]
+
     def send_terms(self, generator: Generator) -> Tensor:
         """Draw a batch of expert samples, and encode their explicit terms alone as one burst."""
         self._drawn = self._experts[torch.randint(len(self._experts), (self._config.batch,), generator=generator)]
-        return self._codebook.modulate(self._drawn[:, 0].numpy())
+        return self._codebook.modulate(self.explicit.numpy())
 
     def judge(self, guesses: Tensor) -> Tensor:
         """Score the (batch, samples) terms guessed for the last burst, and learn to tell them from the experts'.
 
         A score is `log(1 - p)`, where `p` is the evaluator's belief that the pair is an expert's (Eq. 6).
         """
-        logits = dots(self.evaluator(), self._drawn[:, 0], torch.cat([self._drawn[:, 1:], guesses], 1))
+        logits = dots(self.evaluator(), self.explicit, torch.cat([self._drawn[:, 1:], guesses], 1))
         logits = logits - self._config.offset
         scores = -softplus(logits[:, 1:])
         distance = scores.mean() - softplus(-logits[:, 0]).mean()

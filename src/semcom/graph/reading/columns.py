@@ -94,10 +94,10 @@ def term_columns(header: Row | None, rows: Sequence[Row], options: GraphOptions,
 
 def _by_overlap(rows: Sequence[Row], name: str) -> tuple[int, int]:
     """The terms' columns draw on the same names, which a relation, a weight or a row number does not."""
-    width = min(3, min(len(row.cells) for row in rows))
-    if width < 3:
+    wide = [row for row in rows if len(row.cells) > 2]
+    if 2 * len(wide) <= len(rows):
         return 0, 1
-    values = [{row.cells[column] for row in rows} for column in range(width)]
+    values = [{row.cells[column] for row in wide} for column in range(3)]
     numeric = [all(map(is_number, column)) for column in values]
     overlap = {(a, b): len(values[a] & values[b]) / len(values[a] | values[b]) for a, b in combinations(range(3), 2)}
     best = max(overlap, key=overlap.__getitem__)

@@ -52,6 +52,9 @@ def read_table(path: str | Path, options: GraphOptions) -> Graph:
         data = (row for row in data if row.cells != first.cells)
     if dialect.separator == " " and not options.columns:
         data = _unambiguous(data, len(first.cells), name)
+    elif dialect.separator == "\t" and not any(" " in cell for row in body if row.cells[1:] for cell in row.cells):
+        # No name holds a space, so a line with one in place of its tab is not ambiguous.
+        data = (Row(row.line, row.cells[0].split()) if _is_spaced(row, len(first.cells)) else row for row in data)
     graph = _collect(data, columns, name)
     if not header and options.header == "auto":
         _check_first_row(graph, first, body, columns, name)
@@ -70,7 +73,7 @@ def _dialect(lines: list[tuple[int, str]]) -> _Dialect:
 
     counts = {dialect: split(dialect) for dialect in _DIALECTS}
     best = max((dialect for dialect in _DIALECTS if dialect.separator != " "), key=counts.__getitem__)
-    if 2 * counts[best] >= len(texts) or counts[best] >= max(counts.values()):
+    if counts[best] and (2 * counts[best] >= len(texts) or counts[best] >= max(counts.values())):
         return best
     # A stray quote must be reported as such, not taken as a sign that spaces are the separator.
     for separator in ";|,":
@@ -132,11 +135,14 @@ def _without_titles(rows: list[Row], options: GraphOptions, name: str) -> list[R
     return rows[start:]
 
 
+def _is_spaced(row: Row, width: int) -> bool:
+    return len(row.cells) == 1 and len(row.cells[0].split()) == width
+
+
 def _unambiguous(rows: Iterable[Row], width: int, name: str) -> Iterator[Row]:
     """Where spaces separate, an extra word could as well be part of a name."""
     for row in rows:
-        extra = row.cells[min(width, len(row.cells)) : max(width, len(row.cells))] if len(row.cells) != width else None
-        if extra is not None and len(row.cells) > 2 and not (is_number(row.cells[2]) or row.cells[2][0] in "{#"):
+        if len(row.cells) > max(width, 2) and not (is_number(row.cells[2]) or row.cells[2].startswith(("{", "#"))):
             raise SemcomError(
                 f"{name}, line {row.line}: has {len(row.cells)} words where the first row has {width}; "
                 "if names hold spaces, quote them, or separate the terms with tabs"
