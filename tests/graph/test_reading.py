@@ -97,6 +97,12 @@ def test_a_row_that_may_be_a_header_is_asked_about(read):
     assert named(read(text, columns=("Drug", "disease"))) == expected()
 
 
+def test_an_unfamiliar_header_is_dropped_where_no_link_stands_so_alone(read, capsys):
+    links = [(a, b) for a in "abcdef" for b in "uvwxyz"]
+    assert named(read("drug,disease\n" + "".join(f"{a},{b}\n" for a, b in links))) == expected(links)
+    assert "took 'drug' and 'disease' for a header" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -85,12 +85,13 @@ def score(program: str, arguments: list[str]) -> None:
 
 
 def _read_pairs(path: Path, encoding: str) -> list[tuple[str, str]]:
+    from semcom.graph.reading.columns import is_number
     from semcom.graph.terms import split_terms
 
     pairs = []
     for number, line in read_lines(path, encoding):
         match split_terms(line):
-            case [first, second]:
+            case [first, second, *rest] if all(map(is_number, rest)):  # Such as a label or a weight.
                 pairs.append((first, second))
             case [_, *others]:
                 place = f"{display_name(path)}, line {number}"

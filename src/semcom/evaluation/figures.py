@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from semcom.errors import require
 from semcom.evaluation.results import Result
@@ -39,8 +39,19 @@ def line_style(index: int) -> dict[str, Any]:
     }
 
 
+def log_scale(panel: "Axes", name: Literal["x", "y"]) -> None:
+    """Make an axis logarithmic, with plain labels, since these figures parse no TeX."""
+    from matplotlib.ticker import LogFormatter
+
+    panel.set(**{f"{name}scale": "log"})
+    axis = panel.xaxis if name == "x" else panel.yaxis
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(LogFormatter())
+
+
 def draw_curve(panel: "Axes", index: int, label: str, points: Sequence[tuple[float, Estimate]]) -> None:
-    """Draw curve number `index` with its 95% band, unless it has no points."""
+    """Draw curve number `index` with its 95% band. A log scale has no place for a point at 0."""
+    points = [point for point in points if point[1].value > 0 or panel.get_yscale() != "log"]
     if points:
         places, style = [place for place, _ in points], line_style(index)
         values, lows, highs = zip(*(estimate for _, estimate in points), strict=True)
@@ -86,11 +97,11 @@ def plot(results: Sequence[Result], path: str | Path, score: str | None = None) 
     with drawing(path, len(channels)) as panels:
         for panel, channel in zip(panels, channels, strict=True):
             panel.set(title=printable(channel), xlabel="SNR, Es/N0 (dB)")
+            if score == "ter" and any(row.scores[score].value for row in results):
+                log_scale(panel, "y")
             for index, (label, rows) in enumerate(curves.items()):
                 points = sorted((row.snr_db, row.scores[score]) for row in rows if row.channel == channel)
                 draw_curve(panel, index, label, points)
-            if score == "ter" and any(row.scores[score].value for row in results):
-                panel.set_yscale("log", nonpositive="mask")
             if len(ticks := sorted({row.snr_db for row in results if row.channel == channel})) <= 10:
                 panel.set_xticks(ticks)
         panels[0].set_ylabel(_LABELS.get(score, printable(score)))

@@ -9,12 +9,12 @@ from rapidfuzz import fuzz, process
 UNSEEN = -1
 """Stands for a term that a system was not trained on."""
 
-_BREAKS = re.compile(r"\s*[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]\s*")
+_BREAKS = re.compile(r"\s*[\t\n\r\x0b\x0c\x1c-\x1e\x85\xa0\u2028\u2029]\s*")
 _LONGEST_SHOWN = 80
 
 
 def clean(name: str) -> str:
-    r"""A name as it is kept: composed, trimmed, and without what would end a term or a message.
+    r"""A name as it is kept: composed, trimmed, with a plain space for a break or a no-break space.
 
     >>> clean(" New\tYork ")
     'New York'

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from semcom.evaluation.figures import draw_curve, drawing
+from semcom.evaluation.figures import draw_curve, drawing, log_scale
 from semcom.experiments.isac.channel import WHOLE
 from semcom.experiments.isac.links import HEADLINE
 from semcom.experiments.isac.theorem import SETTINGS
@@ -35,13 +35,13 @@ def draw_figures(results: Mapping[str, Sequence[Point]], folder: Path) -> None:
     with drawing(folder / "accuracy.png", len(results)) as panels:
         for panel, points in _titled(panels, results, "Iteration", "Accuracy on test links"):
             _draw_systems(panel, points, "accuracy", HEADLINE)
-            panel.set_xscale("log")
+            log_scale(panel, "x")
     with drawing(folder / "term-errors.png", len(results)) as panels:
         for panel, points in _titled(panels, results, "SNR, Es/N0 (dB), AWGN", "Term error rate"):
+            log_scale(panel, "y")
             for index, system in enumerate(_SYSTEMS):
-                seen = [point for point in curve(points, "ter", system, WHOLE) if point[1].value]
-                draw_curve(panel, index, (_EMBEDDED if "embeddings" in system else _ON_BITS).format(system), seen)
-            panel.set_yscale("log")
+                label = (_EMBEDDED if "embeddings" in system else _ON_BITS).format(system)
+                draw_curve(panel, index, label, curve(points, "ter", system, WHOLE))
     with drawing(folder / "symbols.png", len(results), share_y=False) as panels:
         for panel, points in _titled(panels, results, "Share of implicit terms delivered", "Symbols a message"):
             _draw_systems(panel, points, "symbols", WHOLE)

@@ -4,7 +4,7 @@ import csv
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 
 from semcom.errors import SemcomError, require
 from semcom.files import display_name, read_lines
-from semcom.graph.graph import Graph, check_size
+from semcom.graph.graph import Graph, Ints, check_size
 from semcom.graph.options import GraphOptions
 from semcom.graph.reading.columns import Row, header_columns, is_number, looks_like_header, term_columns
 from semcom.graph.terms import Terms, clean
@@ -22,6 +22,8 @@ from semcom.terminal import remark
 _SAMPLE_LINES = 50_000
 _DIALECT_LINES = 200
 _MOST_TITLE_ROWS = 10
+_RARELY_ALONE = 0.05
+_DIGITS = re.compile(r"\d+")
 _COMMENT = re.compile(r"""\s*"?([#%]+([\s,;]|$)|##|%%)""")
 
 
@@ -55,10 +57,12 @@ def read_table(path: str | Path, options: GraphOptions) -> Graph:
     elif dialect.separator == "\t" and not any(" " in cell for row in body if row.cells[1:] for cell in row.cells):
         # No name holds a space, so a line with one in place of its tab is not ambiguous.
         data = (Row(row.line, row.cells[0].split()) if _is_spaced(row, len(first.cells)) else row for row in data)
-    graph = _collect(data, columns, name)
-    if not header and options.header == "auto":
-        _check_first_row(graph, first, body, columns, name)
-    return graph
+    names, pairs = _collect(data, columns, name)
+    if not header and options.header == "auto" and _is_lone_header(first, names, pairs, name):
+        names, pairs = names[2:], pairs[1:] - 2
+    # Terms are numbered by name, so that the order of the rows does not matter.
+    ranks = np.argsort(sorted(range(len(names)), key=names.__getitem__))
+    return Graph.from_pairs(Terms(sorted(names)), ranks[pairs], source=name)
 
 
 def _dialect(lines: list[tuple[int, str]]) -> _Dialect:
@@ -150,33 +154,35 @@ def _unambiguous(rows: Iterable[Row], width: int, name: str) -> Iterator[Row]:
         yield row
 
 
-def _collect(rows: Iterable[Row], columns: tuple[int, int], name: str) -> Graph:
+def _collect(rows: Iterable[Row], columns: tuple[int, int], name: str) -> tuple[list[str], Ints]:
+    """The names in order of appearance, and each row's pair of numbers."""
     numbers: dict[str, int] = {}
     ends = array("i")
     for count, (line, cells) in enumerate(rows):
         for column in columns:
             if column >= len(cells) or not cells[column]:
-                raise SemcomError(f"{name}, line {line}: column {column + 1} is empty, and a link needs two terms")
+                raise SemcomError(
+                    f"{name}, line {line}: column {column + 1} is empty, and a link needs two terms "
+                    "(--columns chooses other columns)"
+                )
             ends.append(numbers.setdefault(cells[column], len(numbers)))
         if not count % 10_000:
             check_size(name, len(numbers), count)
-    # Terms are numbered by name, so that the order of the rows does not matter.
-    names = sorted(numbers)
-    ranks = np.argsort([numbers[term] for term in names])
-    return Graph.from_pairs(Terms(names), ranks[np.asarray(ends)], source=name)
+    return list(numbers), np.asarray(ends, np.int64).reshape(-1, 2)
 
 
-def _check_first_row(graph: Graph, first: Row, body: Sequence[Row], columns: tuple[int, int], name: str) -> None:
-    """Refuse a first row that may be a header: its names stand nowhere else, and are not formed like the others."""
-    names = [first.cells[column] for column in columns]
-    if not body or any(graph.degrees[graph.terms.find(term)] > 1 for term in names):
-        return
-    if any(row.cells[column] in names for row in body for column in columns):
-        return
-    forms = {re.sub(r"\d+", "0", row.cells[column]) for row in body for column in columns}
-    if not all(is_number(term) or re.sub(r"\d+", "0", term) in forms for term in names):
-        require(
-            any(map(is_number, first.cells)),
-            f"{name}, line {first.line}: cannot tell whether {names[0]!r} and {names[1]!r} are a header or a link; "
-            "pass --header yes or --header no",
-        )
+def _is_lone_header(first: Row, names: list[str], pairs: Ints, name: str) -> bool:
+    """Whether the first row, in unfamiliar words, is a header: its names stand nowhere else, and fit no pattern."""
+    alone = (np.bincount(pairs.ravel())[pairs] == 1).all(1)
+    if len(pairs) == 1 or not alone[0] or any(map(is_number, first.cells)):
+        return False
+    forms = {_DIGITS.sub("0", term) for term in names[2:_SAMPLE_LINES]}
+    if all(_DIGITS.sub("0", term) in forms for term in names[:2]):
+        return False
+    place, words = f"{name}, line {first.line}", f"{names[0]!r} and {names[1]!r}"
+    require(
+        alone.mean() <= _RARELY_ALONE,
+        f"{place}: cannot tell whether {words} are a header or a link; pass --header yes or --header no",
+    )
+    remark(f"{place}: took {words} for a header, as they stand nowhere else; pass --header no if they are a link")
+    return True
