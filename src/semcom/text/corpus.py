@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from semcom.errors import require
+from semcom.errors import SemcomError, require
 from semcom.files import display_name
 from semcom.text.europarl import fetch_europarl
+from semcom.text.forms import TrainingForm, in_form, plain
 from semcom.text.layouts import read_sentences
 from semcom.text.options import CorpusOptions
 
@@ -38,6 +39,12 @@ class Corpus:
     source: str
     """What was read, and in which layout."""
 
+    def in_form(self, form: TrainingForm) -> tuple[list[str], list[str]]:
+        """The training and the validation sentences in the given form."""
+        train, valid = in_form(self.train, form), in_form(self.valid, form)
+        require(train and valid, f"{self.source}: too few sentences have letters a-z, and so a plain form")
+        return train, valid
+
     def __str__(self) -> str:
         dropped = ", ".join(f"{count:,} {cause}" for cause, count in self.dropped.items()) or "none"
         return (
@@ -63,7 +70,7 @@ def load_corpus(data: str | Path, options: CorpusOptions = CorpusOptions()) -> C
 
     seen: set[str] = set()
     dropped: Counter[str] = Counter()
-    parts = {  # Held-out parts go first, so that it is training that loses a sentence they share.
+    parts: dict[str, list[str]] = {  # Held-out parts go first, so that it is training that loses a sentence they share.
         part: _sieve(sentences(files[part]), options, seen, dropped)
         for part in ("test", "valid", "train")
         if part in files
@@ -112,9 +119,11 @@ def count_words(sentence: str) -> int:
 
 
 def _sieve(sentences: Iterable[str], options: CorpusOptions, seen: set[str], dropped: Counter[str]) -> list[str]:
-    kept = []
+    kept, wanted = [], range(options.min_words, options.max_words + 1)
     for sentence in map(str.strip, sentences):
         words = count_words(sentence)
+        if words not in wanted and len(bare := plain(sentence)) > len(sentence) / 2 and count_words(bare) in wanted:
+            words = count_words(bare)  # The benchmark counts "part-session" as two words, and "-" as none.
         if words < options.min_words:
             dropped[f"under {options.min_words} words"] += 1
         elif words > options.max_words:
@@ -127,5 +136,5 @@ def _sieve(sentences: Iterable[str], options: CorpusOptions, seen: set[str], dro
             seen.add(sentence)
             kept.append(sentence)
             if len(kept) > MAX_SENTENCES:
-                require(False, f"the corpus has over {MAX_SENTENCES:,} sentences; train on a part of it")
+                raise SemcomError(f"the corpus has over {MAX_SENTENCES:,} sentences; train on a part of it")
     return kept

@@ -1,10 +1,11 @@
 """Subword tokens that spell any text exactly."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, count, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from semcom.link.crossing import chunks
 from semcom.training.folder import TOKENIZER
 
 _TRAINING_LINES = 200_000
+_FIRST_LETTER = 0x10000
 _WORD = r" ?[\p{L}\p{M}]{1,64}| ?\p{N}{1,4}| ?[^\s\p{L}\p{M}\p{N}]{1,16}|\s"
 
 
@@ -48,28 +50,49 @@ class Tokens:
     @classmethod
     def train(cls, lines: Sequence[str], size: int) -> "Tokens":
         """Learn up to `size` tokens from the first lines of a shuffled corpus."""
+        to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
         tokenizer = Tokenizer(models.BPE())
-        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-            [
-                pre_tokenizers.Split(Regex(_WORD), "isolated"),
-                pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
-            ]
-        )
-        alphabet = pre_tokenizers.ByteLevel.alphabet()
-        trainer = trainers.BpeTrainer(vocab_size=size, min_frequency=2, initial_alphabet=alphabet, show_progress=False)
-        tokenizer.train_from_iterator(_spaced(lines[:_TRAINING_LINES]), trainer)
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Split(Regex(_WORD), "isolated"), to_bytes])
+        tokenizer.train_from_iterator(_spaced(lines[:_TRAINING_LINES]), _trainer(size, to_bytes.alphabet()))
         return cls(tokenizer.to_str())
+
+    def extended(self, lines: Sequence[str], extra: int) -> "Tokens":
+        """These tokens under the same ids, and up to `extra` more that shorten the words of `lines`."""
+        definition = json.loads(self.definition)
+        vocabulary = definition["model"]["vocab"]
+        # BPE once more, over words in which each of today's tokens is written as one character.
+        spelling = {_FIRST_LETTER + token: name for name, token in vocabulary.items()}
+        words = (
+            "".join(chr(_FIRST_LETTER + token.id) for token in self._tokenizer.model.tokenize(word))
+            for line in _spaced(lines[:_TRAINING_LINES])
+            for word, _ in self._tokenizer.pre_tokenizer.pre_tokenize_str(line)
+        )
+        learner = Tokenizer(models.BPE())
+        learner.train_from_iterator(words, _trainer(len(self) + extra, list(map(chr, spelling))))
+        for merge in json.loads(learner.to_str())["model"]["merges"]:
+            left, right = (part.translate(spelling) for part in merge)
+            definition["model"]["merges"].append([left, right])
+            vocabulary.setdefault(left + right, len(vocabulary))
+        return Tokens(json.dumps(definition, ensure_ascii=False))
 
     def __len__(self) -> int:
         return self._tokenizer.get_vocab_size()
 
     def encode(self, lines: Iterable[str]) -> Packed:
-        ids, lengths = [np.empty(0, np.int32)], [0]
-        for chunk in chunks(_spaced(lines), 10_000):
-            rows = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(chunk)]
-            ids.append(np.fromiter(chain.from_iterable(rows), np.int32))
-            lengths.extend(map(len, rows))
-        return Packed(np.concatenate(ids), np.cumsum(lengths))
+        """No token runs past a space, so each distinct word is tokenised only once."""
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        spelled, sizes = np.empty(0, np.int32), np.empty(0, np.int64)  # Each distinct word's tokens, and how many.
+        ids, lengths = [spelled], [np.zeros(1, np.int64)]
+        for chunk in chunks(lines, 20_000):
+            words = np.fromiter(map(numbers.__getitem__, " ".join(chunk).split(" ")), np.int64)
+            new = list(_spaced(islice(numbers, len(sizes), None)))
+            rows = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(new)]
+            spelled = np.append(spelled, np.fromiter(chain.from_iterable(rows), np.int32))
+            sizes = np.append(sizes, np.fromiter(map(len, rows), np.int64))
+            ends = np.cumsum(sizes[words])
+            ids.append(spelled[np.arange(ends[-1]) + np.repeat(np.cumsum(sizes)[words] - ends, sizes[words])])
+            lengths.append(np.diff(ends[np.cumsum([line.count(" ") + 1 for line in chunk]) - 1], prepend=0))
+        return Packed(np.concatenate(ids), np.cumsum(np.concatenate(lengths)))
 
     def decode(self, ids: Iterable[int]) -> str:
         """The text of any tokens, as one line: bytes that are not UTF-8 or end a line become U+FFFD."""
@@ -84,6 +107,10 @@ class Tokens:
         byte_of = {256 + i: byte for i, byte in enumerate(sorted(set(range(256)) - visible))}
         vocabulary = json.loads(self.definition)["model"]["vocab"]
         return [piece.translate(byte_of).encode("latin-1") for piece in sorted(vocabulary, key=vocabulary.get)]
+
+
+def _trainer(size: int, alphabet: list[str]) -> trainers.BpeTrainer:
+    return trainers.BpeTrainer(vocab_size=size, min_frequency=2, initial_alphabet=alphabet, show_progress=False)
 
 
 def save_tokens(tokens: Tokens, folder: Path) -> None:

@@ -14,7 +14,7 @@ class AutoencoderConfig:
     """The most subword tokens."""
     width: int = 128
     """The transformer's width."""
-    layers: int = 2
+    layers: int = 1
     """Layers in the encoder, and again in the decoder."""
     heads: int = 4
     """Attention heads."""

@@ -11,7 +11,7 @@ from semcom.errors import require
 from semcom.link.crossing import seeded
 from semcom.terminal import remark
 from semcom.text.corpus import Corpus
-from semcom.text.forms import TrainingForm, in_form
+from semcom.text.forms import TrainingForm
 from semcom.text.tigsc import losses
 from semcom.text.tigsc.batches import Batches
 from semcom.text.tigsc.config import AutoencoderConfig, GanConfig
@@ -42,8 +42,7 @@ def train_tigsc(
     `start_from` is a trained folder of either kind and the same sizes, whose tokens and weights are taken.
     """
     folder, device = Path(folder), pick_device(run.device)
-    lines, valid_lines = in_form(corpus.train, form), in_form(corpus.valid[:_VALIDATION_SENTENCES], form)
-    require(lines and valid_lines, f"{corpus.source}: no sentence has letters a-z, so it has no plain form")
+    lines, valid_lines = corpus.in_form(form)
     tokens = load_tokens(start_from) if start_from else Tokens.train(lines, config.vocabulary)
     sentences = tokens.encode(lines)
     fitting = sentences.lengths <= config.max_tokens
@@ -51,7 +50,7 @@ def train_tigsc(
     if not fitting.all():
         remark(f"left out {(~fitting).sum():,} sentences of over {config.max_tokens} tokens")
     batches = Batches(sentences, config.batch, config.max_tokens, run.seed)
-    valid = Batches(tokens.encode(valid_lines), config.batch, config.max_tokens, 0)
+    valid = Batches(tokens.encode(valid_lines[:_VALIDATION_SENTENCES]), config.batch, config.max_tokens, 0)
     require(valid.per_epoch, f"{corpus.source}: every validation sentence is over {config.max_tokens} tokens")
 
     with torch.random.fork_rng():

@@ -1,0 +1,57 @@
+"""What the search confuses: for slots in noisy lines, which tokens the context alone leaves open."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from semcom.text.lmmap.codebook import Codebook
+from semcom.text.lmmap.lattice import forward_backward
+from semcom.text.lmmap.likelihood import to_likelihoods
+from semcom.text.lmmap.prior import Prior, sample_line
+
+RIVALS = 31
+_SNR_DB = (-6.0, 5.0)  # For slots of 8 symbols: from where little is read to where almost all is.
+_LONGEST, _BLANK_EVERY = 36, 4
+
+
+@dataclass(frozen=True)
+class Confusions:
+    rivals: Tensor
+    """(slots, RIVALS): the likeliest tokens, given every slot but this one."""
+    chances: Tensor
+    """(slots, RIVALS + 1): their probabilities, and last that of all other tokens."""
+    snr: Tensor
+    """(slots,): of the line that each slot stood in."""
+    others: Tensor
+    """(vocabulary,): how the probability of the other tokens is spread, on average."""
+
+
+def collect_confusions(prior: Prior, codebook: Codebook, slots: int, seed: int) -> Confusions:
+    """Decode lines drawn from the prior, with every fourth slot blanked, and keep the posteriors of those."""
+    rng, width = np.random.default_rng(seed), codebook.width
+    rivals, chances, snrs = [], [], list[float]()
+    others = torch.full((len(codebook.codewords),), 0.1)
+    while len(snrs) < slots:
+        ids = sample_line(prior, rng.random(_LONGEST))
+        blank = np.arange(rng.integers(_BLANK_EVERY), len(ids), _BLANK_EVERY)
+        if not len(blank):
+            continue
+        snr = 2 ** (np.log2(1 + 10 ** (rng.uniform(*_SNR_DB) / 10)) * 8 / width) - 1  # The same capacity a slot.
+        matched = snr * codebook.codewords[ids].view(np.float32) + rng.normal(
+            0, np.sqrt(snr / 2), (len(ids), 2 * width)
+        )
+        table = 2 * matched.astype(np.float32) @ codebook.reals
+        to_likelihoods(table, codebook.energy(width), snr)
+        table[blank] = 1
+        forward_backward(prior, table, 2e-3, True, len(ids) < _LONGEST)
+        posterior = torch.from_numpy(table[blank])
+        top, which = posterior.topk(RIVALS)
+        others += posterior.scatter_(1, which, 0).sum(0)
+        rivals.append(which)
+        chances.append(torch.cat([top, posterior.sum(1, keepdim=True)], 1))
+        snrs += [snr] * len(blank)
+    return Confusions(
+        torch.cat(rivals), torch.cat(chances).clamp_min(1e-9), torch.tensor(snrs).float(), others / others.sum()
+    )

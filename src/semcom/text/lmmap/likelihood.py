@@ -1,0 +1,77 @@
+"""Compiled loops from correlations with the codebook to likelihoods."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+_NEGLIGIBLE = -45.0  # Nats below the best token. No prior here makes up for so many.
+
+
+@njit(cache=True, inline="always", fastmath=True)
+def _exp(x: np.float32) -> np.float32:
+    """exp(x) for x ≤ 0, within 1% down to -30, by products alone so that loops over it vectorise."""
+    s = max(x, np.float32(_NEGLIGIBLE)) * np.float32(1 / 128)
+    y = np.float32(1) + s * (np.float32(1) + s * (np.float32(1 / 2) + s * np.float32(1 / 6)))
+    for _ in range(7):
+        y *= y
+    return y if x > np.float32(_NEGLIGIBLE) else np.float32(0)
+
+
+@njit(cache=True, inline="always", fastmath=True)
+def _largest(row: NDArray[np.float32]) -> np.float32:
+    """max(row, 0). Floats of one sign order as their bits do, and only the integers' maximum vectorises."""
+    bits, top = row.view(np.int32), np.zeros(1, np.int32)
+    best = np.int32(0)
+    for v in range(len(bits)):
+        best = max(best, bits[v])
+    top[0] = best
+    return top.view(np.float32)[0]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def to_likelihoods(scores: NDArray[np.float32], energy: NDArray[np.float32], gain: float) -> float:
+    """Overwrite each row with exp(scores - gain × energy), scaled so that its largest is 1. Returns the log scale."""
+    scale = 0.0
+    for t in range(len(scores)):
+        row = scores[t]  # Indexed, since iterating loses the layout that lets these loops vectorise.
+        first = row[0] - np.float32(gain) * energy[0]
+        for v in range(len(row)):
+            row[v] -= np.float32(gain) * energy[v] + first
+        top = _largest(row)
+        for v in range(len(row)):
+            row[v] = _exp(row[v] - top)
+        scale += first + top
+    return scale
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def unigram_evidence(
+    evidence: NDArray[np.float64],
+    hs: NDArray[np.complex128],
+    noises: NDArray[np.float64],
+    correlations: NDArray[np.complex64],
+    energy: NDArray[np.float32],
+    log_shares: NDArray[np.float32],
+    rest: NDArray[np.float64],
+) -> None:
+    """Add to each finite `evidence`, (noises, phases), the log-likelihood of its `hs` if tokens were independent.
+
+    `correlations` and `energy` are (slots, common tokens). `rest`, (noises, slots), stands for all other tokens.
+    """
+    length, common = correlations.shape
+    real, imaginary, row = np.empty(common, np.float32), np.empty(common, np.float32), np.empty(common, np.float32)
+    for t in range(length):
+        for v in range(common):
+            real[v], imaginary[v] = correlations[t, v].real, correlations[t, v].imag
+        for i, noise in enumerate(noises):
+            for j in range(hs.shape[1]):
+                if evidence[i, j] > -1e300:
+                    a, b = np.float32(2 * hs[i, j].real / noise), np.float32(2 * hs[i, j].imag / noise)
+                    c, d = np.float32((a * a + b * b) * noise / 4), np.float32(rest[i, t])
+                    for v in range(common):
+                        row[v] = a * real[v] + b * imaginary[v] - c * energy[t, v] + log_shares[v] - d
+                    top = _largest(row)
+                    mass = _exp(-top)
+                    for v in range(common):
+                        mass += _exp(row[v] - top)
+                    evidence[i, j] += d + top + np.log(mass)

@@ -1,0 +1,148 @@
+"""The receiver's prior: a causal n-gram language model, held as a trie in flat arrays.
+
+A node is an n-gram. Node 0 is the empty one, node `1 + v` is token `v` alone, and longer ones follow in order of
+length, then parent, then last token. The token after the vocabulary's last is the boundary, which starts and ends
+each line. From a node the model either moves to a child, emitting its last token with that child's `weight`, or with
+the probability that is left, `backoff`, forgets the oldest token and tries again from the node's `suffix`.
+"""
+
+import zlib
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+_STEP = 0.25  # Weights are stored as multiples of this many nats.
+_MIN_BACKOFF = 0.002  # However sure a context is, any token can follow it.
+
+
+class Prior(NamedTuple):
+    token: NDArray[np.uint16]
+    weight: NDArray[np.float32]
+    backoff: NDArray[np.float32]
+    suffix: NDArray[np.int32]
+    children: NDArray[np.int32]
+    """Node `n` has the children `children[n]` to `children[n + 1] - 1`."""
+    frequency: NDArray[np.float32]
+    """Each token's share of running text, and last the boundary's."""
+
+
+def pack_prior(
+    parent: NDArray[np.integer], suffix: NDArray[np.integer], weight: NDArray[np.floating], frequency: NDArray
+) -> dict[str, NDArray]:
+    """The stored form of a trie: about two bytes a node.
+
+    A node's last token is that of its suffix, which is a child of its parent's suffix. So it is enough to store
+    how far along those children it lies from the sibling before it, and that is seldom far.
+    """
+    counts = np.bincount(parent[1:], minlength=len(parent))
+    children = np.cumsum(counts) - counts + 1
+    eldest = np.diff(parent, prepend=-1) != 0
+    gaps = suffix - np.where(eldest, children[suffix[parent]], np.roll(suffix, 1) + 1)
+    gaps[parent == 0] = 0
+    levels = np.rint(-np.log(np.maximum(weight, 1e-27)) / _STEP).astype(np.uint8)
+    planes = {"gaps": gaps.astype("<u2"), "counts": counts.astype("<u2"), "levels": levels}
+    stored: dict[str, NDArray] = {"frequency": frequency.astype(np.float32)}
+    for name, values in planes.items():  # Low bytes, then high bytes: each compresses better alone.
+        deflate = zlib.compressobj(9, strategy=zlib.Z_RLE)
+        data = deflate.compress(values.view(np.uint8).reshape(len(values), -1).T.tobytes()) + deflate.flush()
+        stored[name] = np.frombuffer(data, np.uint8).copy()
+    return stored
+
+
+def unpack_prior(stored: Mapping[str, NDArray]) -> Prior:
+    """The inverse of `pack_prior`. Raises ValueError unless the arrays make a trie that is safe to walk."""
+    try:
+        gaps, counts, levels = (
+            np.frombuffer(zlib.decompress(stored[name].data), np.uint8) for name in ("gaps", "counts", "levels")
+        )
+    except zlib.error as error:
+        raise ValueError(error) from None
+    gaps, counts = (low | high.astype(np.uint16) << 8 for low, high in (gaps.reshape(2, -1), counts.reshape(2, -1)))
+    frequency = stored["frequency"].astype(np.float32, casting="equiv")
+    if not (len(gaps) == len(counts) == len(levels) == counts.sum() + 1 and frequency.shape == (counts[0],)):
+        raise ValueError("the language model's arrays differ in size")
+    children = np.ones(len(counts) + 1, np.int32)
+    children[1:] += np.cumsum(counts, dtype=np.int32)
+    weight = np.exp(-_STEP * np.arange(256)).astype(np.float32)[levels]
+    prior = Prior(np.zeros_like(gaps), weight, np.ones_like(weight), np.zeros_like(children[1:]), children, frequency)
+    _link(prior, gaps)
+    return prior
+
+
+@njit(cache=True, nogil=True)
+def _link(prior: Prior, gaps: NDArray[np.uint16]) -> None:
+    """Fill in tokens, suffixes and backoffs, and make each node's probabilities sum to 1."""
+    token, weight, backoff, suffix, children, _ = prior
+    for node in range(len(token)):
+        place, total = children[suffix[node]] - 1, 0.0
+        for child in range(children[node], children[node + 1]):
+            total += weight[child]
+            if node == 0:
+                token[child] = child - 1
+                continue
+            place += gaps[child] + 1
+            if child <= node or place >= children[suffix[node] + 1]:
+                raise ValueError("the language model is not a trie")
+            suffix[child], token[child] = place, token[place]
+        kept = min(total, 1 - _MIN_BACKOFF) if node else 1.0
+        backoff[node] = 1 - kept
+        if kept != total:
+            for child in range(children[node], children[node + 1]):
+                weight[child] *= kept / total
+
+
+@njit(cache=True, nogil=True)
+def sample_line(prior: Prior, uniform: NDArray[np.float64]) -> NDArray[np.int32]:
+    """A line drawn from the model, given a uniform number for each token that it may have."""
+    boundary = len(prior.frequency) - 1
+    ids, node = np.empty(len(uniform), np.int32), 1 + boundary
+    for position, left in enumerate(uniform):
+        while node and left < prior.backoff[node]:
+            left /= prior.backoff[node]
+            node = prior.suffix[node]
+        left -= prior.backoff[node]
+        node, last = prior.children[node], prior.children[node + 1] - 1
+        while node < last and left >= prior.weight[node]:
+            left -= prior.weight[node]
+            node += 1
+        if prior.token[node] == boundary:
+            return ids[:position]
+        ids[position] = prior.token[node]
+    return ids
+
+
+@njit(cache=True, nogil=True)
+def log_prior(prior: Prior, ids: NDArray[np.int32], starts: bool, ends: bool) -> float:
+    """The natural log of the probability of tokens that start a line, or not, and end it, or not."""
+    boundary = len(prior.frequency) - 1
+    # The line so far ends in `node`. The model is there, or at one of its suffixes, with these probabilities.
+    node, depth, total = (1 + boundary if starts else 0), int(starts), 0.0
+    mass = np.zeros(16)
+    mass[depth] = 1.0
+    for position in range(len(ids) + ends):
+        token = ids[position] if position < len(ids) else boundary
+        longest, longest_depth, here = 0, 0, 0.0
+        for order in range(depth, -1, -1):
+            here += mass[order]
+            low, high = prior.children[node], prior.children[node + 1]
+            while high - low > 1:
+                middle = (low + high) // 2
+                low, high = (middle, high) if prior.token[middle] <= token else (low, middle)
+            mass[order + 1] = 0.0
+            if low < high and prior.token[low] == token:
+                mass[order + 1] = here * prior.weight[low]
+                if not longest:
+                    longest, longest_depth = low, order + 1
+            here *= prior.backoff[node]
+            node = prior.suffix[node]
+        node, depth = longest, min(longest_depth, len(mass) - 2)
+        probability = mass[0] = 0.0
+        for order in range(1, depth + 1):
+            probability += mass[order]
+        for order in range(1, depth + 1):
+            mass[order] /= probability
+        total += np.log(probability)
+    return total

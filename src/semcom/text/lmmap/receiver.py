@@ -1,0 +1,110 @@
+"""The receiver of `lm-map`: one burst's receptions in, text and confidences out."""
+
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from semcom.link.system import Decoded, Observation
+from semcom.text.lmmap.candidates import apply_checksum, list_candidates
+from semcom.text.lmmap.decision import Decision, decide
+from semcom.text.lmmap.estimates import Known, Stretch
+from semcom.text.lmmap.framing import Framing, scrambler
+from semcom.text.lmmap.search import Search
+from semcom.text.tokens import Tokens
+
+_STRETCH_TOKENS = 64  # Longer lines are searched a stretch at a time, in flat memory.
+_CANDIDATE_TOKENS = 20_000  # The checksum is tried on as many lines as hold this many tokens, times the effort.
+_NOISE_MARGIN = 6.5  # Nats. Fitting a fade to noise alone seldom finds this much evidence.
+
+
+class LmMapReceiver:
+    def __init__(self, tokens: Tokens, framing: Framing, search: Search) -> None:
+        self._tokens, self._framing, self._search = tokens, framing, search
+        self._starts_word = np.array([piece.startswith(b" ") for piece in tokens.pieces])
+        self._libraries = ThreadpoolController()
+
+    def receive(self, observations: Sequence[Observation]) -> list[Decoded]:
+        # Bursts share nothing, so each gets one thread, and the same arithmetic in any batch.
+        threads = min(torch.get_num_threads(), len(observations))
+        with self._libraries.limit(limits=1, user_api="blas"):
+            if threads < 2:
+                return list(map(self._receive, observations))
+            with ThreadPoolExecutor(threads) as pool:
+                return list(pool.map(self._receive, observations))
+
+    def _receive(self, observation: Observation) -> Decoded:
+        y, told = _receptions(observation)
+        count = self._framing.tokens(len(observation.samples))
+        if not len(y) or count is None:
+            return Decoded("", 0.0, (), False if y.shape[1] % 2 else None)
+        decisions = self._read(y, told, count)
+        guess, evidence = decisions[-1].known.guess(), max(decision.evidence for decision in decisions)
+        ids = np.concatenate([decision.rivals[:, 0] for decision in decisions])
+        chances = np.concatenate([decision.posterior[:, 0] for decision in decisions])
+        signal = 1 / (1 + np.exp(min(50, _NOISE_MARGIN - evidence)))
+        confidence, verified = signal * np.prod([decision.confidence for decision in decisions]), None
+        if (tail := y[:, self._framing.symbols(count) :]).size:
+            for most in (1, max(8, int(_CANDIDATE_TOKENS * self._search.effort / count))):
+                listed, verified = apply_checksum(list_candidates(self._search.prior, decisions, most), tail, guess)
+                if verified:
+                    break
+            if verified or signal * listed.probability[0] > 0.5:
+                ids, confidence = listed.lines[0], listed.probability[0] * (1 if verified else signal)
+                chances = listed.probability @ (listed.lines == ids)
+            else:
+                confidence = signal * listed.probability[(listed.lines == ids).all(1)].sum()
+        chances = chances * (1 if verified else (1 + signal) / 2)  # No word is sure unless there is a signal.
+        text = self._tokens.decode(ids.tolist())
+        return Decoded(text, float(confidence), self._word_confidences(ids, chances, float(confidence)), verified)
+
+    def _read(self, y: NDArray[np.complex64], told: NDArray[np.complex128] | None, count: int) -> list[Decision]:
+        """A decision for each stretch. Each starts from what those before it found of the channel."""
+        all_slots, pilots = self._framing.slots(count), y[:, : self._framing.pilots].astype(complex)
+        known = Known(pilots.sum(1), (np.abs(pilots) ** 2).sum(1), pilots.shape[1], pilots.shape[1])
+        decisions = []
+        for first, stop in pairwise(np.linspace(0, count, -(-count // _STRETCH_TOKENS) + 1).round().astype(int)):
+            slots, starts, ends = all_slots[first:stop], bool(first == 0), bool(stop == count)
+            samples = y[:, known.symbols : known.symbols + slots.sum()]
+            power = np.add.reduceat(np.abs(samples).astype(float) ** 2, np.cumsum(slots) - slots, 1)
+            folded = self._search.codebook.fold(samples, slots)
+            stretch = Stretch(folded, power, slots, known, starts, ends, told if starts and ends else None)
+            decisions.append(decide(self._search, stretch, self._starts_word))
+            known = decisions[-1].known
+        return decisions
+
+    def _word_confidences(self, ids: NDArray[np.int32], chances: NDArray, line: float) -> tuple[float, ...]:
+        """For each word, the lowest posterior of the tokens that spell it."""
+        pieces = [self._tokens.pieces[token] for token in ids.tolist()]
+        by_byte = [chance for piece, chance in zip(pieces, chances.tolist(), strict=True) for _ in piece]
+        # Spelled as `Tokens.decode` does, but with one character for each byte that is not text.
+        text = re.sub("[\n\r]", "?", b"".join(pieces).decode(errors="surrogateescape"))
+        confidences, start = [], 0
+        for gap, word in re.findall(r"(\s*)(\S+)", text.rstrip()):
+            start += len(gap.encode())
+            stop = start + len(word.encode(errors="surrogateescape"))
+            confidences.append(min(1.0, max(line, min(by_byte[start:stop]))))
+            start = stop
+        return tuple(confidences)
+
+
+def _receptions(observation: Observation) -> tuple[NDArray[np.complex64], NDArray[np.complex128] | None]:
+    """The distinct receptions that are not silent, descrambled and at power 1, and their fades if those are told."""
+    rows: list[NDArray[np.complex128]] = []
+    fades = []
+    for seen in (observation, *observation.repeats):
+        samples = seen.samples.numpy(force=True).astype(complex)
+        if level := np.linalg.norm(samples) / np.sqrt(len(samples)):
+            samples /= level
+            # A copy of a reception has the same noise, and must not count as a second witness.
+            if all(abs(np.vdot(row, samples)) < (1 - 1e-6) * len(samples) for row in rows):
+                rows.append(samples)
+                fades.append((seen.h or 0) / level)
+    length = len(observation.samples)
+    y = np.array(rows, np.complex64).reshape(len(rows), length) * scrambler(length).conj()
+    return y, None if observation.h is None else np.array(fades, complex)

@@ -1,0 +1,97 @@
+"""Learning the codebook, against the search's own confusions."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from scipy.special import betaincinv
+from torch import Generator, Tensor, nn
+
+from semcom.text.lmmap.confusions import RIVALS, Confusions
+
+_KNOTS = torch.tensor([2, 4, 6, 8, 10, 11.5, 11.5])  # The first energies, at surprisals of 2, 4, ... 14 nats.
+# A line of rare tokens is scaled down to power 1, and its common tokens must still be told apart.
+_AMPLITUDES = (math.sqrt(0.35), math.sqrt(1.8))
+_SHARED_RIVALS = 512
+_CROWD = 8  # Codewords are kept as far apart as a random one's 8th nearest neighbour.
+
+
+class Codewords(nn.Module):
+    """A direction for each token, and an energy that is a learned function of its frequency.
+
+    The first `head` symbols, which every slot holds, lie on a sphere. Each later one lies on a circle.
+    """
+
+    frequency: Tensor
+
+    def __init__(self, frequency: Tensor, head: int, width: int, generator: Generator) -> None:
+        super().__init__()
+        self.head = head
+        self.register_buffer("frequency", frequency / frequency.sum(), persistent=False)
+        self.directions = nn.Parameter(torch.randn(len(frequency), width, 2, generator=generator))
+        self.log_amplitudes = nn.Parameter(_KNOTS.log() / 2)
+
+    def amplitudes(self) -> Tensor:
+        """Each token's, such that running text has power 1."""
+        place = (-self.frequency.log() / 2 - 1).clamp(0, len(_KNOTS) - 1.001)
+        knot = place.long()
+        amplitudes = torch.lerp(self.log_amplitudes[knot], self.log_amplitudes[knot + 1], place - knot).exp()
+        amplitudes = (amplitudes * (amplitudes.square() @ self.frequency).rsqrt()).clamp(*_AMPLITUDES)
+        return amplitudes * (amplitudes.square() @ self.frequency).rsqrt()
+
+    def forward(self, symbols: int | None = None) -> Tensor:
+        """The first symbols of every codeword, (vocabulary, symbols, 2)."""
+        directions = self.directions[:, :symbols]
+        power = directions.square().sum(2)
+        power = torch.cat([power[:, : self.head].mean(1, True).expand(-1, self.head), power[:, self.head :]], 1)
+        return directions * (self.amplitudes()[:, None] * power.rsqrt())[..., None]
+
+
+def soft_errors(codewords: Tensor, confusions: Confusions, slots: Tensor, generator: Generator) -> Tensor:
+    """A smooth count of wrong decisions: for each slot, a token is drawn, sent, and set against its rivals."""
+    device = codewords.device
+    rivals, chances, snr = confusions.rivals[slots], confusions.chances[slots], confusions.snr[slots, None].to(device)
+    drawn = torch.multinomial(chances, 1, generator=generator)
+    others = torch.multinomial(confusions.others, len(slots) + _SHARED_RIVALS, True, generator=generator)
+    sent = torch.cat([rivals, others[: len(slots), None]], 1).gather(1, drawn)
+    sent_prior = (chances[:, :RIVALS] * (rivals == sent)).sum(1) + chances[:, RIVALS] * confusions.others[sent[:, 0]]
+    rivals, chances, sent, shared = (part.to(device) for part in (rivals, chances, sent, others[len(slots) :]))
+
+    flat = codewords.flatten(1)
+    table = torch.cat([flat, flat.square().sum(1, True)], 1)
+    own = F.embedding(sent[:, 0], table)
+    noise = torch.randn(len(slots), flat.shape[1], generator=generator).to(device)
+    query = torch.cat([2 * snr * own[:, :-1] + (2 * snr).sqrt() * noise, -snr], 1)  # query · table = log-likelihood.
+    near = (F.embedding(rivals, table) @ query[..., None])[..., 0] + chances[:, :RIVALS].log()
+    far = query @ F.embedding(shared, table).T + (chances[:, RIVALS:] / _SHARED_RIVALS).log()
+    against = torch.cat([near.masked_fill(rivals == sent, -1e9), far.masked_fill(shared == sent, -1e9)], 1)
+    margin = (query * own).sum(1) + sent_prior.to(device).log() - against.logsumexp(1)
+    return torch.sigmoid(-margin / 2).mean()
+
+
+@torch.no_grad()
+def kept_apart(codewords: Tensor, head: int, rounds: int = 6) -> Tensor:
+    """Push apart the codewords whose heads lie close, however seldom they meet, so that any line arrives exactly."""
+    heads = codewords[:, :head].flatten(1).clone()
+    radii = heads.norm(dim=1, keepdim=True)
+    # The chord of the cap that holds the given share of a sphere, on the sphere of the rare tokens.
+    sine_squared = betaincinv(head - 0.5, 0.5, min(2 * _CROWD / len(heads), 0.5))
+    wanted = float(radii.median()) * math.sqrt(2 - 2 * math.sqrt(1 - sine_squared))
+    for _ in range(rounds):
+        pairs = _close_pairs(heads, 1.2 * wanted)
+        for _ in range(20):
+            between = heads[pairs[0]] - heads[pairs[1]]
+            distance = between.norm(dim=1, keepdim=True).clamp_min(1e-6)
+            push = between * (wanted / distance - 1).clamp_min(0) / 2
+            heads.index_add_(0, pairs[0], push).index_add_(0, pairs[1], -push)
+            heads *= radii / heads.norm(dim=1, keepdim=True)
+    return torch.cat([heads.unflatten(1, (head, 2)), codewords[:, head:]], 1)
+
+
+def _close_pairs(points: Tensor, reach: float) -> Tensor:
+    """(2, pairs), each pair once."""
+    pairs = []
+    for start in range(0, len(points), 256):
+        found = (torch.cdist(points[start : start + 256], points[start:]) < reach).nonzero() + start
+        pairs.append(found[found[:, 0] < found[:, 1]])
+    return torch.cat(pairs).T
