@@ -16,6 +16,9 @@ from semcom.training.loop import Job
 
 Arrays = Mapping[str, NDArray]
 
+MAX_SOFTMAX_TERMS = 500_000
+"""A softmax rule's prior takes a dot product of every pair of terms."""
+
 _SHORTLIST = 96
 _MOST_SHORTLISTED = 8_000_000
 _BLOCK = 1 << 22

@@ -18,7 +18,7 @@ from semcom.graph.graphmap.learner import GraphMapLearner
 from semcom.graph.isac.learner import IsacLearner
 from semcom.graph.options import SYSTEMS, Config, GraphMapConfig, IsacConfig
 from semcom.graph.reading.load import load_graph
-from semcom.graph.rules import Learner
+from semcom.graph.rules import MAX_SOFTMAX_TERMS, Learner
 from semcom.graph.trained import TrainedGraph
 from semcom.link.crossing import seeded
 from semcom.training.folder import LOG, RESUME, claim, fingerprint
@@ -41,6 +41,10 @@ def train_graph(
     graph = load_graph(graph)
     require(run.device in ("auto", "cpu"), f"graph systems train on the CPU, not on {run.device}")
     kind = next(name for name, settings in SYSTEMS.items() if type(config) is settings)
+    require(
+        kind == "graph-map" or len(graph) <= MAX_SOFTMAX_TERMS,
+        f"{graph.source}: has {len(graph):,} terms, and {kind} takes at most {MAX_SOFTMAX_TERMS:,}; use graph-map",
+    )
     scratch = None
     if folder is not None:
         folder, scratch = Path(folder), Path(folder) / _UNFINISHED
