@@ -1,14 +1,16 @@
 """Training `ti-gsc` and `deepsc`."""
 
+import sys
 from collections import Counter
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Generator, Tensor, nn
 
 from semcom.errors import require
-from semcom.link.crossing import seeded
+from semcom.link.crossing import chunks, seeded
 from semcom.terminal import remark
 from semcom.text.corpus import Corpus
 from semcom.text.forms import TrainingForm
@@ -24,6 +26,7 @@ from semcom.training.loop import Job, fit
 from semcom.training.options import RunOptions
 
 _VALIDATION_SENTENCES = 500
+_RAREST_CHARACTER = 50_000  # Once in this many sentences.
 _DEFAULT_STEPS, _DEFAULT_EPOCHS = 10_000, 60
 
 
@@ -63,7 +66,7 @@ def train_tigsc(
         "system": "ti-gsc" if gan else "deepsc",
         "autoencoder": asdict(config),
         "gan": gan and asdict(gan),
-        "alphabet": "".join(sorted(set().union(*lines))),
+        "alphabet": _alphabet(lines),
         "longest": int(sentences.lengths[fitting].max()),
         "data": {"form": form, "sentences": len(lines), "hash": fingerprint(torch.from_numpy(sentences.ids))},
         "seed": run.seed,
@@ -72,6 +75,14 @@ def train_tigsc(
         save_tokens(tokens, folder)
     job = _job(model, adversary, batches, valid, device)
     fit(replace(job, steps=config.epochs * batches.per_epoch) if config.epochs else job, folder, run)
+
+
+def _alphabet(lines: list[str]) -> str:
+    """The characters that are common enough to be learned. Lines with others are refused, not garbled."""
+    counts = np.zeros(sys.maxunicode + 1, np.int64)
+    for chunk in chunks(lines, 50_000):
+        counts += np.bincount(np.frombuffer("".join(chunk).encode("utf-32-le"), np.uint32), minlength=len(counts))
+    return "".join(map(chr, np.flatnonzero(counts > len(lines) // _RAREST_CHARACTER)))
 
 
 def _take_weights(model: Model, folder: Path) -> None:
