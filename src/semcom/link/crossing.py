@@ -1,7 +1,8 @@
 """Taking messages across a channel, and building what the receiver may see."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
@@ -14,7 +15,9 @@ from semcom.link.channels import Arrival, Channel, complex_normal
 from semcom.link.system import Decoded, Observation, SideInformation, System
 
 T = TypeVar("T")
+U = TypeVar("U")
 MAX_SNR_DB = 200.0
+_BATCH_LENGTH = 50_000
 
 
 def seeded(*key: int) -> Generator:
@@ -29,6 +32,18 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):
         yield chunk
+
+
+def by_length(items: Sequence[T], length: Callable[[T], int], process: Callable[[list[T]], Iterable[U]]) -> list[U]:
+    """Process items in batches of one length, which need no padding, and return the outputs in the items' order."""
+    groups = defaultdict(list)
+    for i, item in enumerate(items):
+        groups[length(item)].append(i)
+    outputs: dict[int, U] = {}
+    for size, group in groups.items():
+        for batch in chunks(group, 1 + _BATCH_LENGTH // size):
+            outputs.update(zip(batch, process([items[i] for i in batch]), strict=True))
+    return [outputs[i] for i in range(len(items))]
 
 
 def disclose(arrival: Arrival, declared: SideInformation, generator: Generator) -> tuple[Tensor | None, Tensor | None]:

@@ -95,9 +95,8 @@ class Tokens:
         return Packed(np.concatenate(ids), np.cumsum(np.concatenate(lengths)))
 
     def decode(self, ids: Iterable[int]) -> str:
-        """The text of any tokens, as one line: bytes that are not UTF-8 or end a line become U+FFFD."""
-        text = b"".join([self.pieces[token] for token in ids]).decode(errors="replace")
-        return text.removeprefix(" ").replace("\n", "\ufffd").replace("\r", "\ufffd")
+        """The text of any tokens, as one line."""
+        return as_line(b"".join([self.pieces[token] for token in ids])).removeprefix(" ")
 
     @cached_property
     def pieces(self) -> list[bytes]:
@@ -131,8 +130,13 @@ def _spaced(lines: Iterable[str]) -> Iterable[str]:
     return (" " + line for line in lines)
 
 
-def line_fault(message: str, max_bytes: int) -> str | None:
-    """Why `message` is not one line of text within `max_bytes`, or None if it is."""
+def as_line(data: bytes) -> str:
+    """Any bytes as one line of text: those that are not UTF-8, or would end the line, become U+FFFD."""
+    return data.decode(errors="replace").replace("\n", "\ufffd").replace("\r", "\ufffd")
+
+
+def line_fault(message: str, max_bytes: int, alphabet: frozenset[str] | None = None) -> str | None:
+    """Why `message` is not one line of text within `max_bytes` and `alphabet`, or None if it is."""
     if not message:
         return "is empty"
     if "\n" in message or "\r" in message:
@@ -141,4 +145,7 @@ def line_fault(message: str, max_bytes: int) -> str | None:
         size = len(message.encode())
     except UnicodeEncodeError:
         return "holds a lone surrogate, which is not text"
+    if alphabet is not None and not alphabet.issuperset(message):
+        foreign = next(character for character in message if character not in alphabet)
+        return f"holds {foreign!r} (U+{ord(foreign):04X}), which is outside this system's alphabet"
     return f"is too long: {size:,} bytes, where the limit is {max_bytes:,}" if size > max_bytes else None

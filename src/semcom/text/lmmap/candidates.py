@@ -1,7 +1,8 @@
-"""Whole lines that a burst may hold, and the checksum's choice among them."""
+"""Whole lines that a burst may hold, and the choice among them by a checksum or a second language model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,32 @@ from semcom.text.lmmap.decision import Decision
 from semcom.text.lmmap.estimates import Guess
 from semcom.text.lmmap.framing import checksum
 from semcom.text.lmmap.prior import Prior, log_prior
+from semcom.text.lmmap.search import Search
+from semcom.text.tokens import Tokens
 
 FALSE_PASS = 1e-3
 """The most often that a wrong line verifies, whatever the prior says."""
+_CHECKED_TOKENS = 20_000  # The checksum is tried on as many lines as hold this many tokens, times the effort.
+_VARIED_SLOTS = 64  # Candidates differ only in this many slots, the most doubtful.
+_RESCORED, _SECOND_WEIGHT = 16, 0.5
+
+LineScorer = Callable[[Sequence[str]], NDArray[np.float64]]
+"""Gives the natural log of each line's probability."""
+
+
+class Line(NamedTuple):
+    ids: NDArray[np.int32]
+    chances: NDArray[np.floating]
+    """That each token is right."""
+    confidence: float
+    """That all are."""
+
+    @classmethod
+    def chosen(cls, decisions: Sequence[Decision]) -> "Line":
+        """The search's own choice."""
+        ids = np.concatenate([decision.rivals[:, 0] for decision in decisions])
+        chances = np.concatenate([decision.posterior[:, 0] for decision in decisions])
+        return cls(ids, chances, float(np.prod([decision.confidence for decision in decisions])))
 
 
 @dataclass(frozen=True)
@@ -30,13 +54,51 @@ class Candidates:
         return Candidates(self.lines[order], probability[order])
 
 
-def list_candidates(prior: Prior, decisions: Sequence[Decision], most: int) -> Candidates:
+def verify(search: Search, decisions: Sequence[Decision], tail: NDArray[np.complex64]) -> tuple[Line, bool]:
+    """The line that the received checksum, (receptions, symbols), supports, and whether it is verified."""
+    own = Line.chosen(decisions)
+    for most in (1, max(8, int(_CHECKED_TOKENS * search.effort / len(own.ids)))):
+        listed, verified = _apply_checksum(_list(search.prior, decisions, most), tail, decisions[-1].known.guess())
+        if verified:
+            break
+    if listed.probability[0] > 0.5:
+        best = listed.lines[0]
+        return Line(best, listed.probability @ (listed.lines == best), float(listed.probability[0])), verified
+    return own._replace(confidence=float(listed.probability[(listed.lines == own.ids).all(1)].sum())), False
+
+
+def rescore(prior: Prior, decisions: Sequence[Decision], tokens: Tokens, second_opinion: LineScorer) -> Line:
+    """The likeliest line if the prior is the geometric mean of ours and another.
+
+    The other is slow, so it is asked only where the line is in doubt and a short list may well hold it.
+    """
+    own = Line.chosen(decisions)
+    if own.confidence > 0.99:
+        return own
+    listed = _list(prior, decisions, 25 * _RESCORED)
+    lines, before = listed.lines[:_RESCORED], listed.probability[:_RESCORED]
+    if before.sum() < 0.1:
+        return own
+    theirs = second_opinion([tokens.decode(line.tolist()) for line in lines])
+    scores = np.log(before) + _SECOND_WEIGHT * (theirs - [log_prior(prior, line, True, True) for line in lines])
+    after = before.sum() * np.exp(scores - np.logaddexp.reduce(scores))
+    best = lines[after.argmax()]
+    rivals, posterior = (
+        np.concatenate([getattr(each, name) for each in decisions]) for name in ("rivals", "posterior")
+    )
+    chances = (posterior * (rivals == best[:, None])).sum(1) + (after - before) @ (lines == best)
+    return Line(best, chances.clip(0, 1), float(after.max()))
+
+
+def _list(prior: Prior, decisions: Sequence[Decision], most: int) -> Candidates:
     """Up to `most` lines with the likeliest tokens, weighed by the prior and the channel."""
     rivals, posterior, fit = (
         np.concatenate([getattr(decision, name) for decision in decisions]) for name in ("rivals", "posterior", "fit")
     )
-    picks, chances = np.zeros((1, len(rivals)), np.uint8), np.ones(1)
-    for t in np.flatnonzero(posterior[:, 1]):
+    likeliest, top = posterior.argmax(1), posterior.max(1)
+    varied, fixed = np.split(np.argsort(top, kind="stable"), [_VARIED_SLOTS])
+    picks, chances = likeliest[None], np.prod(top[fixed], keepdims=True, dtype=float).clip(1e-200)
+    for t in varied[posterior[varied, 1] > 0]:
         joint = np.outer(chances, posterior[t]).ravel()
         kept = np.argsort(-joint, kind="stable")[: min(most, (joint > 1e-9 * joint.max()).sum())]
         picks, chances = picks[kept // rivals.shape[1]], np.maximum(joint[kept], 1e-300)
@@ -46,20 +108,21 @@ def list_candidates(prior: Prior, decisions: Sequence[Decision], most: int) -> C
     scores = fit[slots, picks].sum(1) + [log_prior(prior, line, True, True) for line in lines]
     order = np.argsort(-scores, kind="stable")
     shares = np.exp(np.maximum(scores[order] - np.logaddexp.reduce(scores), -50))
-    covered = min(1.0, max(chances.sum(), float(np.prod([decision.confidence for decision in decisions]))))
+    covered = min(1.0, max(chances.sum(), Line.chosen(decisions).confidence))
     return Candidates(lines[order], shares * max(covered, 1e-100))
 
 
-def apply_checksum(candidates: Candidates, tail: NDArray[np.complex64], guess: Guess) -> tuple[Candidates, bool]:
-    """Weigh the candidates by the received checksum, (receptions, symbols), and say if the best one is verified.
+def _apply_checksum(candidates: Candidates, tail: NDArray[np.complex64], guess: Guess) -> tuple[Candidates, bool]:
+    """Weigh the candidates by the received checksum, and say if the best one is verified.
 
     The checksum of a wrong line is independent of the one that was sent, so its likelihood ratio against a random
-    one has mean 1. By Markov's inequality, some wrong line's share × ratio passes 1 / FALSE_PASS at most that often.
+    one has mean 1. By Markov's inequality, some wrong line's share × ratio passes x at most once in x bursts.
+    The bar is twice 1 / FALSE_PASS, since `verify` tries twice.
     """
     matched = 2 * (guess.h.conj() / guess.noise) @ tail
     random = (np.logaddexp.reduce([matched.real, -matched.real, matched.imag, -matched.imag]) - np.log(4)).sum()
     ratios = (np.array([checksum(line) for line in candidates.lines]).conj() @ matched).real - random
     shares = candidates.probability / candidates.probability.sum()
     weighed = candidates.reweighed(ratios)
-    passed = (np.log(shares) + ratios).max() > -np.log(FALSE_PASS)
+    passed = (np.log(shares) + ratios).max() > np.log(2 / FALSE_PASS)
     return weighed, bool(passed and weighed.probability[0] > 0.99)

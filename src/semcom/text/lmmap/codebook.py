@@ -28,7 +28,8 @@ class Codebook:
     def fold(self, y: NDArray[np.complex64], slots: NDArray[np.int64]) -> NDArray[np.complex64]:
         """Samples, (receptions, symbols), as (receptions, slots, symbols of a codeword)."""
         folded = np.zeros((len(y), len(slots), min(slots[0], self.width)), np.complex64)
-        np.add.at(folded, (slice(None), *self._places(slots)), y)
+        for sums, samples in zip(folded, y, strict=True):
+            np.add.at(sums, self._places(slots), samples)
         return folded
 
     def correlate(self, matched: NDArray[np.complex64]) -> NDArray[np.float32]:

@@ -35,7 +35,7 @@ class Framing:
     def tokens(self, symbols: int) -> int | None:
         """How many tokens a burst of this length holds, or None if no burst has this length."""
         symbols -= CHECKSUM_SYMBOLS * (symbols % 2)
-        tokens = bisect_left(range(MAX_BYTES + 2), symbols, 1, key=self.symbols)
+        tokens = bisect_left(range(symbols // 2), symbols, 1, key=self.symbols)
         return tokens if self.symbols(tokens) == symbols and tokens <= MAX_BYTES + 1 else None
 
     def slots(self, tokens: int) -> NDArray[np.int64]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from semcom.text.lmmap.prior import Prior
 
+_Index = np.int64  # Passed as one type throughout, so that each helper is compiled once.
 _POOL, _ROOT = 0, 1  # The first two slots at each position.
 _SLOTS_PER_MOVE = 7  # A move adds at most an n-gram and its suffixes.
 
@@ -71,7 +72,7 @@ def _forward(prior: Prior, table: NDArray[np.float32], lattice: _Lattice, cut: f
     found = np.empty((16 * source.shape[1], 2), np.int32)
     slots = np.full(1 << int(np.log2(4 * node.shape[1])), -1, np.int32)
     node[:, :2], parent[:, :2], mass[:, :2] = 0, _ROOT, 0
-    first, states[0] = _arrive(np.int64(1 + vocabulary), suffix, slots, node[0], parent[0], mass[0], np.int64(2))
+    first, states[0] = _arrive(_Index(1 + vocabulary), suffix, slots, node[0], parent[0], mass[0], _Index(2))
     mass[0, first if starts else _ROOT] = 1
     evidence = 0.0
     for t in range(length + 1):
@@ -102,21 +103,21 @@ def _forward(prior: Prior, table: NDArray[np.float32], lattice: _Lattice, cut: f
             total += here * sent
 
         slots[:] = -1
-        reached, made, bar = np.int64(2), 0, np.float32(cut * total)
+        reached, made, bar = _Index(2), 0, np.float32(cut * total)
         for v in range(vocabulary):
             row[v] = (at_root * weight[1 + v] + at_pool * frequency[v]) * like[v]
         for v in range(vocabulary):
             if row[v] > bar:
-                to, reached = _arrive(1 + v, suffix, slots, node[t + 1], parent[t + 1], mass[t + 1], reached)
+                to, reached = _arrive(_Index(1 + v), suffix, slots, node[t + 1], parent[t + 1], mass[t + 1], reached)
                 source[t, made], target[t, made], share[t, made] = _ROOT, to, weight[1 + v] * like[v]
                 source[t, made + 1], target[t, made + 1], share[t, made + 1] = _POOL, to, frequency[v] * like[v]
                 made += 2
                 row[v] = 0
         for i in range(count):
-            slot, child = found[i, 0], np.int64(found[i, 1])
+            slot, child = found[i, 0], found[i, 1]
             move = weight[child] * like[token[child]]
             if mass[t, slot] * move > bar:
-                to, reached = _arrive(child, suffix, slots, node[t + 1], parent[t + 1], mass[t + 1], reached)
+                to, reached = _arrive(_Index(child), suffix, slots, node[t + 1], parent[t + 1], mass[t + 1], reached)
                 source[t, made], target[t, made], share[t, made] = slot, to, move
                 made += 1
                 flow[token[child]] -= mass[t, slot] * move
@@ -171,14 +172,14 @@ def _backward(prior: Prior, table: NDArray[np.float32], lattice: _Lattice, ends:
 
 @njit(cache=True, nogil=True)
 def _arrive(
-    wanted: int,
+    wanted: _Index,
     suffix: NDArray[np.int32],
     slots: NDArray[np.int32],
     node: NDArray[np.int32],
     parent: NDArray[np.int32],
     mass: NDArray[np.float32],
-    count: int,
-) -> tuple[int, int]:
+    count: _Index,
+) -> tuple[np.int32, _Index]:
     """The slot of the node `wanted`, and the new number of slots. `slots` is a hash table from nodes to slots."""
     while True:
         # Find the node, or else the shortest of its suffixes that has no slot yet, and add that.
@@ -186,7 +187,7 @@ def _arrive(
         if slots[place] >= 0:
             return slots[place], count
         while suffix[missing]:
-            shorter = _place(np.int64(suffix[missing]), slots, node)
+            shorter = _place(_Index(suffix[missing]), slots, node)
             if slots[shorter] >= 0:
                 above = slots[shorter]
                 break
@@ -196,7 +197,7 @@ def _arrive(
 
 
 @njit(cache=True, nogil=True)
-def _place(wanted: int, slots: NDArray[np.int32], node: NDArray[np.int32]) -> int:
+def _place(wanted: _Index, slots: NDArray[np.int32], node: NDArray[np.int32]) -> _Index:
     """Where a node is in the hash table, or the empty place where it belongs."""
     place = (wanted * 2654435761 >> 12) & (len(slots) - 1)
     while slots[place] >= 0 and node[slots[place]] != wanted:

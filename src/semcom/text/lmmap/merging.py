@@ -20,7 +20,7 @@ def blends(old: Prior, new: Prior, shares: tuple[float, ...]) -> Iterator[dict[s
     for i, (prior, place) in enumerate(zip((old, new), places, strict=True)):
         weights[i, place], knows[i, place] = prior.weight, np.diff(prior.children) > 0
         frequencies[i, place[1 : 1 + len(prior.frequency)] - 1] = prior.frequency
-    shared = knows.all(0)[parent]
+    shared = (knows[0] & knows[1])[parent]
     for share in shares:
         mix = np.array([1 - share, share], np.float32)
         yield pack_prior(parent, suffix, np.where(shared, mix @ weights, weights.sum(0)), mix @ frequencies)

@@ -40,13 +40,13 @@ def read_nearest(codebook: Codebook, stretch: Stretch) -> Nearest | None:
         ids, previous = table.argmax(1), ids
         best = table[slots, ids]
         table[slots, ids] = -np.inf
-        energy = float(codebook.energy_of(ids[:, None], stretch.slots).sum())
-        known = stretch.known(codebook.codewords[ids, : stretch.folded.shape[2]], energy)
+        sent = float(codebook.energy_of(ids[:, None], stretch.slots).sum())
+        known = stretch.known(codebook.codewords[ids, : stretch.folded.shape[2]], sent)
         guess, used = known.guess(), guess
         margins = (best - table.max(1)).astype(float) * (used.noise / guess.noise).min()
         evidence = known.evidence(guess) - stretch.before.evidence(guess) - len(ids) * np.log(table.shape[1])
         nearest = Nearest(ids.astype(np.int32), margins, known, evidence)
-        steady = (np.abs(guess.h - used.h) <= 0.1 * np.abs(guess.h)).all()
+        steady = (np.abs(guess.h - used.h) <= 0.2 * np.abs(guess.h)).all()
         if (nearest.clear and steady) or (ids == previous).all() or evidence < -2 * len(ids):
             return nearest
     return nearest._replace(margins=np.zeros_like(margins))

@@ -55,12 +55,12 @@ def pack_prior(
 def unpack_prior(stored: Mapping[str, NDArray]) -> Prior:
     """The inverse of `pack_prior`. Raises ValueError unless the arrays make a trie that is safe to walk."""
     try:
-        gaps, counts, levels = (
+        *planes, levels = (
             np.frombuffer(zlib.decompress(stored[name].data), np.uint8) for name in ("gaps", "counts", "levels")
         )
     except zlib.error as error:
         raise ValueError(error) from None
-    gaps, counts = (low | high.astype(np.uint16) << 8 for low, high in (gaps.reshape(2, -1), counts.reshape(2, -1)))
+    gaps, counts = (high.astype(np.uint16) << np.uint16(8) | low for low, high in (p.reshape(2, -1) for p in planes))
     frequency = stored["frequency"].astype(np.float32, casting="equiv")
     if not (len(gaps) == len(counts) == len(levels) == counts.sum() + 1 and frequency.shape == (counts[0],)):
         raise ValueError("the language model's arrays differ in size")

@@ -1,5 +1,6 @@
 """The receiver of `lm-map`: one burst's receptions in, text and confidences out."""
 
+import math
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from semcom.link.system import Decoded, Observation
-from semcom.text.lmmap.candidates import apply_checksum, list_candidates
+from semcom.text.lmmap.candidates import Line, LineScorer, rescore, verify
 from semcom.text.lmmap.decision import Decision, decide
 from semcom.text.lmmap.estimates import Known, Stretch
 from semcom.text.lmmap.framing import Framing, scrambler
@@ -19,13 +20,13 @@ from semcom.text.lmmap.search import Search
 from semcom.text.tokens import Tokens
 
 _STRETCH_TOKENS = 64  # Longer lines are searched a stretch at a time, in flat memory.
-_CANDIDATE_TOKENS = 20_000  # The checksum is tried on as many lines as hold this many tokens, times the effort.
 _NOISE_MARGIN = 6.5  # Nats. Fitting a fade to noise alone seldom finds this much evidence.
 
 
 class LmMapReceiver:
-    def __init__(self, tokens: Tokens, framing: Framing, search: Search) -> None:
+    def __init__(self, tokens: Tokens, framing: Framing, search: Search, second_opinion: LineScorer | None) -> None:
         self._tokens, self._framing, self._search = tokens, framing, search
+        self._second_opinion = second_opinion
         self._starts_word = np.array([piece.startswith(b" ") for piece in tokens.pieces])
         self._libraries = ThreadpoolController()
 
@@ -44,24 +45,19 @@ class LmMapReceiver:
         if not len(y) or count is None:
             return Decoded("", 0.0, (), False if y.shape[1] % 2 else None)
         decisions = self._read(y, told, count)
-        guess, evidence = decisions[-1].known.guess(), max(decision.evidence for decision in decisions)
-        ids = np.concatenate([decision.rivals[:, 0] for decision in decisions])
-        chances = np.concatenate([decision.posterior[:, 0] for decision in decisions])
-        signal = 1 / (1 + np.exp(min(50, _NOISE_MARGIN - evidence)))
-        confidence, verified = signal * np.prod([decision.confidence for decision in decisions]), None
+        signal = 1 / (1 + math.exp(min(50, _NOISE_MARGIN - max(decision.evidence for decision in decisions))))
+        line, verified = Line.chosen(decisions), None
         if (tail := y[:, self._framing.symbols(count) :]).size:
-            for most in (1, max(8, int(_CANDIDATE_TOKENS * self._search.effort / count))):
-                listed, verified = apply_checksum(list_candidates(self._search.prior, decisions, most), tail, guess)
-                if verified:
-                    break
-            if verified or signal * listed.probability[0] > 0.5:
-                ids, confidence = listed.lines[0], listed.probability[0] * (1 if verified else signal)
-                chances = listed.probability @ (listed.lines == ids)
-            else:
-                confidence = signal * listed.probability[(listed.lines == ids).all(1)].sum()
-        chances = chances * (1 if verified else (1 + signal) / 2)  # No word is sure unless there is a signal.
-        text = self._tokens.decode(ids.tolist())
-        return Decoded(text, float(confidence), self._word_confidences(ids, chances, float(confidence)), verified)
+            line, verified = verify(self._search, decisions, tail)
+        elif self._second_opinion and len(decisions) == 1:
+            line = rescore(self._search.prior, decisions, self._tokens, self._second_opinion)
+        if verified:
+            signal = 1.0
+        text, confidence = self._tokens.decode(line.ids.tolist()), signal * line.confidence
+        if confidence > 0.99999:
+            return Decoded(text, confidence, (1.0,) * len(text.split()), verified)
+        chances = line.chances * (1 + signal) / 2  # No word is sure unless there is a signal.
+        return Decoded(text, confidence, self._word_confidences(line.ids, chances, confidence), verified)
 
     def _read(self, y: NDArray[np.complex64], told: NDArray[np.complex128] | None, count: int) -> list[Decision]:
         """A decision for each stretch. Each starts from what those before it found of the channel."""

@@ -15,6 +15,7 @@ from semcom.errors import CannotCarry, require
 from semcom.link.system import Decoded, Observation, Receiver, SideInformation, System
 from semcom.text.lmmap.codebook import Codebook
 from semcom.text.lmmap.framing import MAX_BYTES, Framing
+from semcom.text.lmmap.pretrained import Pretrained
 from semcom.text.tokens import Tokens, line_fault, load_tokens
 from semcom.training.folder import WEIGHTS, fingerprint, load_tensors, unpacking
 
@@ -47,6 +48,7 @@ class _Ends:
     codebook: Codebook
     effort: float
     checksum: bool
+    second_opinion: Pretrained | None
 
     def transmit(self, messages: Sequence[str]) -> list[Tensor]:
         if faults := {i: fault for i, message in enumerate(messages) if (fault := line_fault(message, MAX_BYTES))}:
@@ -65,17 +67,31 @@ class _Ends:
 
         with unpacking(self.folder):
             prior = unpack_prior(self.trained.packed_prior)
-        return LmMapReceiver(self.trained.tokens, self.trained.framing, Search(prior, self.codebook, self.effort))
+        search = Search(prior, self.codebook, self.effort)
+        return LmMapReceiver(self.trained.tokens, self.trained.framing, search, self.second_opinion)
 
 
-def load_lmmap(folder: Path, config: Mapping[str, Any], *, effort: float, checksum: bool, csi: bool) -> System:
+def load_lmmap(
+    folder: Path,
+    config: Mapping[str, Any],
+    *,
+    effort: float,
+    checksum: bool,
+    csi: bool,
+    pretrained: Pretrained | None = None,
+) -> System:
     """The system in a folder that `train_lmmap` wrote."""
     require(MIN_EFFORT <= effort <= MAX_EFFORT, f"effort must be from {MIN_EFFORT:g} to {MAX_EFFORT:g}")
     trained = Trained.read(folder, config)
-    ends, framing = _Ends(folder, trained, Codebook(trained.codewords), effort, checksum), trained.framing
+    ends, framing = _Ends(folder, trained, Codebook(trained.codewords), effort, checksum, pretrained), trained.framing
     layout = f"{framing.pilots} {framing.per_line} {framing.per_token}"
+    settings = {
+        f"effort {effort:g}": effort != 1,
+        "checksum": checksum,
+        pretrained.name if pretrained else "": pretrained,
+    }
     return System(
-        "lm-map",
+        " + ".join(["lm-map", *(name for name, used in settings.items() if used)]),
         ends,
         ends,
         SideInformation(csi=csi),

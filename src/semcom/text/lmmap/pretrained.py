@@ -1,0 +1,40 @@
+"""A pretrained causal language model, as a second opinion on the search's likeliest lines."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+
+from semcom.errors import SemcomError
+
+
+class Pretrained:
+    def __init__(self, name: str, device: torch.device) -> None:
+        """`name` is a model on Hugging Face or a folder. Its weights must be safetensors."""
+        try:
+            from transformers import AutoModelForCausalLM, AutoTokenizer
+        except ImportError:
+            raise SemcomError("a pretrained prior needs the `pretrained` extra: pip install '.[pretrained]'") from None
+        try:
+            self._tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            self._model = AutoModelForCausalLM.from_pretrained(
+                name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, device_map=None
+            )
+        except (OSError, ValueError) as error:
+            raise SemcomError(f"{name}: cannot load the model: {str(error).splitlines()[0]}") from None
+        torch.nn.Module.to(self._model, device)
+        self.name, self._device, self._lock = Path(name).name, device, Lock()
+
+    @torch.inference_mode()
+    def __call__(self, lines: Sequence[str]) -> NDArray[np.float64]:
+        """The natural log of each line's probability, with a line break before it and after it."""
+        with self._lock:  # The model uses every core by itself.
+            rows = self._tokenizer([f"\n{line}\n" for line in lines], add_special_tokens=False)["input_ids"]
+            ids = torch.nn.utils.rnn.pad_sequence([torch.tensor(row) for row in rows], True, -1).to(self._device)
+            logits = self._model(ids[:, :-1].clamp_min(0), use_cache=False).logits
+            losses = F.cross_entropy(logits.flatten(0, 1), ids[:, 1:].flatten(), ignore_index=-1, reduction="none")
+            return -losses.view(len(rows), -1).sum(1).double().cpu().numpy()
