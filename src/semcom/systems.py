@@ -14,52 +14,63 @@ from semcom.link.system import System
 from semcom.training.device import pick_device
 from semcom.training.folder import read_config
 
-SHIPPED = ("lm-map", "ti-gsc")
+SHIPPED = ("lm-map", "ti-gsc", "deepsc")
+"""The built-in systems that come with weights."""
+DIGITAL = ("lm-ldpc", "huffman-cc", "fixed-cc")
+BUILT_IN = SHIPPED + DIGITAL
 DEFAULT = SHIPPED[0]
 
 _OWN = re.compile(r"[\w.]+:\w+")
-_WITH_CSI, _BIT_BY_BIT = "+csi", "+bits"
+_VARIANTS = {"csi": ("lm-map", "huffman-cc", "fixed-cc"), "bits": tuple(GRAPH_SYSTEMS)}
 
 
 def load_system(
-    name: str | Path = DEFAULT, *, device: str = "auto", effort: float = 1.0, checksum: bool = False
+    name: str | Path = DEFAULT,
+    *,
+    device: str = "auto",
+    effort: float = 1.0,
+    checksum: bool = False,
+    pretrained: str | None = None,
 ) -> System:
     """Load a built-in name, a folder that training wrote, or `module:name` for a system of your own.
 
-    `effort` and `checksum` are settings of `lm-map`, which is given the true `h` if its name ends in `+csi`.
-    A graph system's folder followed by `+bits` is its BPSK symbols with no inference.
+    `effort`, `checksum` and `pretrained` are settings of `lm-map`. After `lm-map`, `huffman-cc` or `fixed-cc`,
+    `+csi` gives the receiver the true `h`. After a graph system's folder, `+bits` is its symbols with no inference.
     """
     if isinstance(name, str) and _OWN.fullmatch(name) and not Path(name).is_dir():
         require(not checksum, f"{name}: only lm-map has a checksum")
         return _import_system(name)
-    csi, bits = (
-        isinstance(name, str) and name.endswith(ending) and not Path(name).is_dir()
-        for ending in (_WITH_CSI, _BIT_BY_BIT)
-    )
-    if csi or bits:
-        name = str(name).rpartition("+")[0]
-    folder = trained_folder(name)
+    stem, _, variant = str(name).rpartition("+")
+    name, variant = (stem, variant) if variant in _VARIANTS and stem and not Path(name).is_dir() else (name, "")
+    folder = trained_folder(DEFAULT if name in DIGITAL else name)  # The digital ones use lm-map's statistics.
     config = read_config(folder)
-    kind = config["system"]
-    require(kind == "lm-map" or not (checksum or csi), f"{name}: only lm-map has a checksum, or takes {_WITH_CSI}")
-    require(kind in GRAPH_SYSTEMS or not bits, f"{name}: only graph systems take {_BIT_BY_BIT}")
+    kind = str(name) if name in DIGITAL else config["system"]
+    require(kind == "lm-map" or not checksum, f"{name}: only lm-map has a checksum")
+    if variant and kind not in _VARIANTS[variant]:
+        raise SemcomError(f"{name}: only {', '.join(_VARIANTS[variant])} take +{variant}")
     match kind:
         case "ti-gsc" | "deepsc":
             from semcom.text.tigsc.system import load_tigsc
 
             system = load_tigsc(folder, config, pick_device(device))
         case "lm-map":
+            from semcom.text.lmmap.pretrained import Pretrained
             from semcom.text.lmmap.system import load_lmmap
 
-            system = load_lmmap(folder, config, effort=effort, checksum=checksum, csi=csi)
+            second = Pretrained(pretrained, pick_device(device)) if pretrained else None
+            system = load_lmmap(folder, config, effort=effort, checksum=checksum, csi=bool(variant), pretrained=second)
+        case _ if name in DIGITAL:
+            from semcom.text.digital.systems import load_digital
+
+            system = load_digital(kind, folder, config, csi=bool(variant))
         case _ if kind in GRAPH_SYSTEMS:
             from semcom.graph.trained import load_trained_graph
 
             trained = load_trained_graph(folder)
-            system = trained.system_on_bits(inference=False) if bits else trained.system()
+            system = trained.system_on_bits(inference=False) if variant else trained.system()
         case _:
             raise SemcomError(f"{folder}: holds a system of an unknown kind, {kind!r}")
-    if name in SHIPPED:
+    if name in BUILT_IN:
         return system
     # Only the last part of the path, since the name goes into recordings and results that are passed on.
     return replace(system, name=f"{system.name} ({folder.resolve().name})")
@@ -69,13 +80,14 @@ def trained_folder(name: str | Path) -> Path:
     """The folder of a built-in system, or else `name` as a path."""
     if name in SHIPPED:
         return Path(__file__).parent / "weights" / name
+    require(name not in DIGITAL, f"{name}: is not trained, so it has no folder")
     require(
         name not in GRAPH_SYSTEMS or Path(name).is_dir(),
         f"{name}: learns from your graph; run `semcom train {name} --data GRAPH -o DIR`, and name that folder",
     )
     require(
         Path(name).is_dir(),
-        f"{name}: not a built-in system ({', '.join(SHIPPED)}), a folder that `semcom train` wrote, or module:name",
+        f"{name}: not a built-in system ({', '.join(BUILT_IN)}), a trained folder, or module:name",
     )
     return Path(name)
 

@@ -29,7 +29,9 @@ def test_exact_delivery_and_rate_follow_theory(bpsk):
 def test_chunks_do_not_change_the_result(bpsk, sentences, rows, monkeypatch):
     monkeypatch.setattr("semcom.evaluation.sweep._CHUNK", 7)
     (row,) = semcom.evaluate([bpsk], iter(sentences[:20]), [semcom.Rician(4)], [7.5])
-    assert row.flat() == pytest.approx(rows[3].flat(), rel=1e-4)
+    assert replace(row, scores={}) == replace(rows[3], scores={})
+    for name, estimate in row.scores.items():
+        assert tuple(estimate) == pytest.approx(tuple(rows[3].scores[name]), rel=1e-4)
 
 
 def test_a_refused_line_is_named_and_scores_zero(capsys):

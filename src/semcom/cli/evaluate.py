@@ -38,7 +38,7 @@ class Evaluate:
     columns: tuple[str, str] | None = None
     """The two columns of a graph's table that hold the terms."""
     system: tuple[str, ...] = ("lm-map",)
-    """Built-in names, trained folders, or module:name. lm-map+csi is lm-map given the true h,
+    """Built-in names, trained folders, or module:name. +csi after a name gives it the true h,
     and DIR+bits is a graph system with no inference."""
     channel: tuple[str, ...] = ("rayleigh",)
     """Any of awgn, rician, rayleigh and module:name."""
@@ -63,6 +63,9 @@ class Evaluate:
     """Trades time for quality (lm-map)."""
     checksum: bool = False
     """Send checksums (lm-map)."""
+    pretrained: str | None = None
+    """A causal model on Hugging Face, such as HuggingFaceTB/SmolLM2-135M, to rescore doubtful lines (lm-map).
+    Needs the `pretrained` extra."""
     device: str = "auto"
     """A torch device."""
     corpus: CorpusOptions = field(default_factory=CorpusOptions)
@@ -80,7 +83,9 @@ def evaluate(program: str, arguments: list[str]) -> None:
         require(options.output.resolve() != Path(options.data).resolve(), f"{options.output}: is the data too")
     channels = [load_channel(name, options.rician_k) for name in options.channel]
     systems = [
-        load_system(name, device=options.device, effort=options.effort, checksum=options.checksum)
+        load_system(
+            name, device=options.device, effort=options.effort, checksum=options.checksum, pretrained=options.pretrained
+        )
         for name in options.system
     ]
     require(len({system.carries for system in systems}) == 1, "text and graph systems cannot share one sweep")

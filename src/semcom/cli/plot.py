@@ -18,7 +18,7 @@ class Plot:
     output: Annotated[Path, arg(aliases=["-o"])]
     """A .png, .pdf or .svg file. A name without an ending gets all three."""
     score: str | None = None
-    """Any score in the files, such as bleu1, bleu4, wer, ter, exact or similarity. By default their first."""
+    """Any score in the files, such as bleu1, bleu4, wer, ter, exact or similarity. By default bleu1 or ter."""
 
 
 def plot(program: str, arguments: list[str]) -> None:

@@ -37,6 +37,9 @@ class Receive:
     """Print each line as an object with its text and confidences."""
     effort: float = 1.0
     """Trades time for quality: about how many times the usual search to spend where in doubt (lm-map)."""
+    pretrained: str | None = None
+    """A causal model on Hugging Face, such as HuggingFaceTB/SmolLM2-135M, to rescore doubtful lines (lm-map).
+    Needs the `pretrained` extra."""
     infer: int = 0
     """Add this many implicit terms to each message, after two tabs (graph systems)."""
     device: str = "auto"
@@ -87,12 +90,12 @@ def _inference(system: "System", options: Receive) -> Callable[[str], Implied | 
 
 def _system_for(recordings: list["Recording"], options: Receive) -> "System":
     from semcom.link.crossing import check_lengths
-    from semcom.systems import DEFAULT, SHIPPED, load_system
+    from semcom.systems import BUILT_IN, DEFAULT, load_system
 
     first = recordings[0]
     named = first.maker.get("system")  # Only ever a built-in one: a recording must not choose what code runs.
-    name = options.system or (str(named) if named in SHIPPED else DEFAULT)
-    system = load_system(name, device=options.device, effort=options.effort)
+    name = options.system or (str(named) if named in BUILT_IN else DEFAULT)
+    system = load_system(name, device=options.device, effort=options.effort, pretrained=options.pretrained)
     lengths = [length for _, length in first.spans]
     for recording in recordings:
         recording.check_made_by(system)

@@ -23,6 +23,7 @@ _LABELS = {
     "exact": "Share delivered exactly",
     "similarity": "Sentence similarity",
 }
+_MAIN_SCORES = ("bleu1", "ter")
 _FORMATS: dict[str, dict[str, None]] = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9"]
 _STYLE: Any = {"text.parse_math": False, "font.size": 8, "pdf.fonttype": 42, "svg.hashsalt": "semcom"}
@@ -87,9 +88,9 @@ def drawing(path: str | Path, panels: int = 1, share_y: bool = True) -> Iterator
 
 
 def plot(results: Sequence[Result], path: str | Path, score: str | None = None) -> None:
-    """Draw `score` (by default the rows' first) against the SNR with its 95% band, one panel a channel."""
+    """Draw `score` (by default BLEU-1, or the term error rate) against the SNR with its 95% band, one panel a channel."""
     require(results, "there are no results to draw")
-    score = score or next(iter(results[0].scores))
+    score = score or next(name for name in [*_MAIN_SCORES, *results[0].scores] if name in results[0].scores)
     for result in results:
         require(score in result.scores, f"{result.system} has no score {score!r}, only {', '.join(result.scores)}")
     curves = _curves(results)

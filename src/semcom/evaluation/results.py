@@ -90,7 +90,7 @@ def _json_rows(path: Path) -> dict[str, Mapping[str, Any]]:
 
 
 def _csv_rows(path: Path) -> dict[str, Mapping[str, Any]]:
-    lines = [line for _, line in read_lines(path)]
+    lines = [f"{line}\n" for _, line in read_lines(path)]
     top = next((i for i, line in enumerate(lines) if "snr_db" in line.lower()), None)
     if top is None:
         raise SemcomError(f"{path}: no header with the column snr_db")

@@ -11,13 +11,14 @@ class RunOptions:
     """The settings that every training run takes."""
 
     minutes: float | None = None
-    """A time budget, counted once the data is ready. The learning rate's schedule is fitted to it."""
+    """A time budget, counted once the data is ready. The learning rate's schedule is fitted to it.
+    A graph system's run is only ever shortened by it."""
     steps: int | None = None
     """A budget in steps, which makes a run repeatable. With neither budget, the system's own applies."""
     seed: int = 0
     """Seeds the initial weights, the order of the data and the channel."""
     device: str = "auto"
-    """A torch device, such as cpu or cuda:1. `auto` takes CUDA where it is present."""
+    """A torch device, such as cpu or cuda:1. `auto` takes CUDA where it is present. Graph systems use the CPU."""
     overwrite: bool = False
     """Replace the trained system in the output folder."""
 

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 import semcom
 from semcom.link.crossing import seeded
 from semcom.text.lmmap.framing import MAX_BYTES, Framing
+from semcom.text.lmmap.system import load_lmmap
+from semcom.training.folder import read_config
 
 ENGLISH = [
     "we must do more to protect the rights of workers in the member states",
@@ -102,6 +104,26 @@ def test_receptions_combine_and_a_copy_adds_nothing(system):
     combined = semcom.receive(system, [replace(a, repeats=tuple(b)) for a, *b in zip(first, *others, strict=True)])
     assert right(ENGLISH[:24], combined).mean() > right(ENGLISH[:24], alone).mean() + 0.4
     assert semcom.receive(system, [replace(seen, repeats=(seen,)) for seen in first]) == alone
+
+
+def test_a_second_opinion_can_mend_a_doubtful_line(system):
+    class Oracle:
+        name = "oracle"
+
+        def __call__(self, lines):
+            return np.array([0.0 if line in ENGLISH else -100.0 for line in lines])
+
+    folder = semcom.trained_folder("lm-map")
+    advised = load_lmmap(folder, read_config(folder), effort=1, checksum=False, csi=False, pretrained=Oracle())
+    observations = heard(system, ENGLISH, semcom.AWGN(), -2)
+    before, after = (right(ENGLISH, semcom.receive(each, observations)) for each in (system, advised))
+    assert after[before].all() and after.sum() > before.sum() + 5 and advised.name == "lm-map + oracle"
+
+
+def test_more_effort_reads_more(system):
+    observations = heard(system, ENGLISH, semcom.AWGN(), -4)
+    quick, slow = (semcom.receive(semcom.load_system(effort=effort), observations) for effort in (0.1, 2))
+    assert sum(map(semcom.bleu1, ENGLISH, (a.text for a in slow))) > sum(map(semcom.bleu1, ENGLISH, (a.text for a in quick)))
 
 
 def test_repeating_until_verified_on_the_command_line(cli, tmp_path, monkeypatch):

@@ -22,7 +22,7 @@ class Pretrained:
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             self._model = AutoModelForCausalLM.from_pretrained(
-                name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, device_map=None
+                name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
             )
         except (OSError, ValueError) as error:
             raise SemcomError(f"{name}: cannot load the model: {str(error).splitlines()[0]}") from None

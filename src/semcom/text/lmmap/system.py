@@ -78,7 +78,7 @@ def load_lmmap(
     effort: float,
     checksum: bool,
     csi: bool,
-    pretrained: Pretrained | None = None,
+    pretrained: Pretrained | None,
 ) -> System:
     """The system in a folder that `train_lmmap` wrote."""
     require(MIN_EFFORT <= effort <= MAX_EFFORT, f"effort must be from {MIN_EFFORT:g} to {MAX_EFFORT:g}")
