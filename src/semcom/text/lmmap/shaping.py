@@ -14,6 +14,7 @@ _KNOTS = torch.tensor([2, 4, 6, 8, 10, 11.5, 11.5])  # The first energies, at su
 _AMPLITUDES = (math.sqrt(0.35), math.sqrt(1.8))
 _SHARED_RIVALS = 512
 _CROWD = 8  # Codewords are kept as far apart as a random one's 8th nearest neighbour.
+_MOST_CROWDED = 14  # But no further than this many neighbours lie, on average.
 
 
 class Codewords(nn.Module):
@@ -77,6 +78,9 @@ def kept_apart(codewords: Tensor, head: int, rounds: int = 6) -> Tensor:
     # The chord of the cap that holds the given share of a sphere, on the sphere of the rare tokens.
     sine_squared = betaincinv(head - 0.5, 0.5, min(2 * _CROWD / len(heads), 0.5))
     wanted = float(radii.median()) * math.sqrt(2 - 2 * math.sqrt(1 - sine_squared))
+    # Where many tokens have less energy they cannot all be that far apart, and pushing would only scramble them.
+    distances = torch.cdist(heads[:: max(1, len(heads) // 512)], heads)
+    wanted = min(wanted, float(distances.flatten().kthvalue(len(distances) * (1 + _MOST_CROWDED)).values))
     for _ in range(rounds):
         pairs = _close_pairs(heads, 1.2 * wanted)
         for _ in range(20):
