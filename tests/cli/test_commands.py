@@ -60,7 +60,7 @@ def test_lines_that_cannot_be_carried_are_named(messages, refused):
     Path("bad.txt").write_text("fine\n\nsnow ☃\n" + "word " * 500, "utf-8")
     error = refused("send", "bad.txt", "-o", "tx", "--system", "ti-gsc")
     assert "line 3 holds '☃' (U+2603)" in error and "line 4 is too long" in error
-    assert sorted(os.listdir()) == ["bad.txt", "in.txt"]
+    assert sorted(path.name for path in Path().iterdir()) == ["bad.txt", "in.txt"]
 
 
 @pytest.mark.parametrize(

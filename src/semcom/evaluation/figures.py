@@ -88,7 +88,7 @@ def drawing(path: str | Path, panels: int = 1, share_y: bool = True) -> Iterator
 
 
 def plot(results: Sequence[Result], path: str | Path, score: str | None = None) -> None:
-    """Draw `score` (by default BLEU-1, or the term error rate) against the SNR with its 95% band, one panel a channel."""
+    """Draw `score` (by default BLEU-1 or term errors) against the SNR with its 95% band, one panel a channel."""
     require(results, "there are no results to draw")
     score = score or next(name for name in [*_MAIN_SCORES, *results[0].scores] if name in results[0].scores)
     for result in results:

@@ -29,7 +29,7 @@ def test_huffman_lengths_for_the_textbook_source():
 def test_huffman_round_trip_with_padding(line):
     code = PrefixCode.huffman([1 + byte**2 for byte in range(256)])
     bits = code.encode(line)
-    assert len(bits) % 2 == 0 and code.decode(bits[None]) == [line.encode()]
+    assert len(bits) % 2 == 0 and code.decode([bits]) == [line.encode()]
 
 
 @given(line=TEXT)
@@ -62,6 +62,14 @@ def test_fixed_cc_counts_its_symbols_names_its_alphabet_and_needs_csi():
         semcom.transmit(system, ["A"])
     clear, faded = semcom.evaluate([system], LINES[:1] * 40, [semcom.AWGN(), semcom.Rayleigh()], [30])
     assert clear.scores["exact"].value == 1 and faded.scores["exact"].value < 0.4
+
+
+def test_lines_that_share_a_batch_decode_as_they_do_alone(sentences):
+    system = semcom.load_system("huffman-cc")
+    observations = list(semcom.observe(semcom.transmit(system, sentences[:6]), semcom.AWGN(), 5))
+    together = semcom.receive(system, observations)
+    assert together == [semcom.receive(system, [seen])[0] for seen in observations]
+    assert [answer.text for answer in together] != sentences[:6]
 
 
 def test_a_long_line_takes_the_ldpc_code(ldpc, sentences):

@@ -40,7 +40,7 @@ class PrefixCode:
         bits += max(self.words.values(), key=len)[: len(bits) % 2]
         return np.frombuffer(bits.encode(), np.uint8) - np.uint8(ord("0"))
 
-    def decode(self, rows: NDArray[np.uint8]) -> list[bytes]:
+    def decode(self, rows: Sequence[NDArray[np.uint8]]) -> list[bytes]:
         """The bytes that each row of bits spells."""
         byte_of, lines = {word: byte for byte, word in self.words.items()}, []
         for row in rows:

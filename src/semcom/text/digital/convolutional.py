@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from semcom.errors import CannotCarry
 from semcom.link.crossing import by_length
@@ -29,17 +31,35 @@ class _Ends:
         if faults := {i: fault for i, m in enumerate(messages) if (fault := line_fault(m, _MAX_BYTES, self.alphabet))}:
             raise CannotCarry(faults)
         rows = [torch.from_numpy(self.code.encode(message)) for message in messages]
-        modulate = coding.mapper(_BITS_PER_SYMBOL)
-        return by_length(rows, len, lambda batch: modulate(coding.convolve(torch.stack(batch).float())))
+        return by_length(rows, lambda row: _rounded(len(row) // 2), _modulate)
 
     def receive(self, observations: Sequence[Observation]) -> list[Decoded]:
-        return by_length(observations, lambda seen: len(seen.samples), self._receive_batch)
+        """Without CSI the fade is taken to be 1, as in the paper."""
+        bursts = [seen.samples / (seen.h or 1) for seen in observations]
+        rows = by_length(bursts, lambda burst: _rounded(len(burst)), _demodulate)
+        return [Decoded(as_line(line)) for line in self.code.decode(rows)]
 
-    def _receive_batch(self, batch: list[Observation]) -> list[Decoded]:
-        """Without CSI the fade is taken to be 1, as in the paper. Viterbi's choice does not depend on the noise."""
-        y = torch.stack([seen.samples / (seen.h or 1) for seen in batch])
-        bits = coding.viterbi(coding.demap(y, torch.ones(len(y), 1), _BITS_PER_SYMBOL))
-        return [Decoded(as_line(line)) for line in self.code.decode(bits.to(torch.uint8).numpy())]
+
+def _rounded(symbols: int) -> int:
+    """Sionna's cost is mostly per call, so lines of about one length share a batch, padded with zero bits.
+
+    The code is terminated, so those are coded as zeros: they need not be sent, and the receiver knows them.
+    """
+    return -(-symbols // 64) * 64
+
+
+def _modulate(rows: list[Tensor]) -> list[Tensor]:
+    bursts = coding.mapper(_BITS_PER_SYMBOL)(coding.convolve(pad_sequence(rows, True).float()))
+    return [burst[: (len(row) + coding.TAIL_BITS) // 2] for burst, row in zip(bursts, rows, strict=True)]
+
+
+def _demodulate(bursts: list[Tensor]) -> list[NDArray[np.uint8]]:
+    y, lengths = pad_sequence(bursts, True), torch.tensor([len(burst) for burst in bursts])
+    llrs = coding.demap(y, torch.ones(len(y), 1), _BITS_PER_SYMBOL)
+    llrs /= llrs.abs().amax(1, keepdim=True).clamp_min(1e-30)  # Viterbi's choice does not depend on their scale.
+    llrs[torch.arange(llrs.shape[1]) >= _BITS_PER_SYMBOL * lengths[:, None]] = -20.0
+    rows = coding.viterbi(llrs).to(torch.uint8).numpy()
+    return [row[: 2 * length - coding.TAIL_BITS] for row, length in zip(rows, lengths.tolist(), strict=True)]
 
 
 def fixed_cc(csi: bool) -> System:

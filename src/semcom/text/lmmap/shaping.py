@@ -15,6 +15,7 @@ _AMPLITUDES = (math.sqrt(0.35), math.sqrt(1.8))
 _SHARED_RIVALS = 512
 _CROWD = 8  # Codewords are kept as far apart as a random one's 8th nearest neighbour.
 _MOST_CROWDED = 14  # But no further than this many neighbours lie, on average.
+_MOST_WATCHED = 150  # The neighbours that are followed in a round, on average.
 
 
 class Codewords(nn.Module):
@@ -80,14 +81,20 @@ def kept_apart(codewords: Tensor, head: int, rounds: int = 6) -> Tensor:
     wanted = float(radii.median()) * math.sqrt(2 - 2 * math.sqrt(1 - sine_squared))
     # Where many tokens have less energy they cannot all be that far apart, and pushing would only scramble them.
     distances = torch.cdist(heads[:: max(1, len(heads) // 512)], heads)
-    wanted = min(wanted, float(distances.flatten().kthvalue(len(distances) * (1 + _MOST_CROWDED)).values))
+    nearest = distances.flatten().topk(len(distances) * min(1 + _MOST_WATCHED, len(heads)), largest=False).values
+    wanted = min(wanted, float(nearest[len(distances) * (1 + _MOST_CROWDED) - 1]))
+    reach = min(1.2 * wanted, float(nearest[-1]))
     for _ in range(rounds):
-        pairs = _close_pairs(heads, 1.2 * wanted)
+        pairs = _close_pairs(heads, reach)
         for _ in range(20):
-            between = heads[pairs[0]] - heads[pairs[1]]
-            distance = between.norm(dim=1, keepdim=True).clamp_min(1e-6)
-            push = between * (wanted / distance - 1).clamp_min(0) / 2
-            heads.index_add_(0, pairs[0], push).index_add_(0, pairs[1], -push)
+            between = heads.index_select(0, pairs[0]).sub_(heads.index_select(0, pairs[1]))
+            distance = between.norm(dim=1).clamp_min(1e-6)
+            close = (distance < wanted).nonzero()[:, 0]
+            push = between[close] * (wanted / distance[close, None] - 1) / 2
+            first, second = pairs[:, close]
+            crowding = torch.bincount(torch.cat([first, second]), minlength=len(heads))
+            moves = torch.zeros_like(heads).index_add_(0, first, push).index_add_(0, second, -push)
+            heads += moves / (crowding[:, None] / _MOST_CROWDED).clamp_min(1)  # Or the pushes of many overshoot.
             heads *= radii / heads.norm(dim=1, keepdim=True)
     return torch.cat([heads.unflatten(1, (head, 2)), codewords[:, head:]], 1)
 
