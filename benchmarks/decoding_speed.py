@@ -27,6 +27,10 @@ def seconds(function, *arguments, **settings):
     return time.perf_counter() - start
 
 
+def fastest(function, *arguments, **settings):
+    return min(seconds(function, *arguments, **settings) for _ in range(2))
+
+
 @torch.inference_mode()
 def baseline(batch, every_position):
     """Seconds for one padded batch in fp32 without a cache. Its weights do not affect the time, so are random."""
@@ -40,7 +44,7 @@ def baseline(batch, every_position):
             logits = output(x)[:, -1] if every_position else output(x[:, -1])
             ids = torch.cat([ids, logits.max(-1, keepdim=True).indices], 1)
 
-    return min(seconds(decode) for _ in range(2))
+    return fastest(decode)
 
 
 def measure(name, lines, snr_db, whole_command):
@@ -52,7 +56,7 @@ def measure(name, lines, snr_db, whole_command):
         "system": name,
         "snr_db": snr_db,
         "sentences": len(lines),
-        "per_second": len(lines) / seconds(semcom.receive, system, observations),
+        "per_second": len(lines) / fastest(semcom.receive, system, observations),
         "one_median_ms": 1000 * statistics.median(alone),
         "one_slowest_ms": 1000 * alone[-1],
     }
@@ -60,7 +64,7 @@ def measure(name, lines, snr_db, whole_command):
         with tempfile.TemporaryDirectory() as folder:
             semcom.write_recording(f"{folder}/rx", (seen.samples for seen in observations), semcom.describe(system))
             command = [sys.executable, "-m", "semcom", "receive", f"{folder}/rx"]
-            row["command_per_second"] = len(lines) / seconds(subprocess.run, command, capture_output=True, check=True)
+            row["command_per_second"] = len(lines) / fastest(subprocess.run, command, capture_output=True, check=True)
     return row
 
 

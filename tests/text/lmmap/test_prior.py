@@ -4,9 +4,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from semcom.text.lmmap.codebook import Codebook
 from semcom.text.lmmap.counting import estimate_prior
 from semcom.text.lmmap.lattice import forward_backward
-from semcom.text.lmmap.likelihood import to_likelihoods
+from semcom.text.lmmap.likelihood import log_likelihoods, to_likelihoods, two_best
 from semcom.text.lmmap.merging import blends
 from semcom.text.lmmap.prior import log_prior, sample_line, unpack_prior
 from semcom.text.tokens import Packed
@@ -76,12 +77,17 @@ def test_the_lattice_agrees_with_a_sum_over_every_line(prior, starts, ends, cut,
     assert like.sum(1) == pytest.approx(1, abs=1e-4)
 
 
-def test_likelihoods_match_numpy():
-    rng = np.random.default_rng(4)
-    scores, energy = 4 * rng.standard_normal((3, 100), np.float32), rng.random(100, np.float32)
-    exact = scores - 2 * energy
-    assert to_likelihoods(scores, energy, 2.0) == pytest.approx(exact.max(1).sum(), rel=1e-5)
-    assert scores == pytest.approx(np.exp(exact - exact.max(1, keepdims=True)), rel=0.02)
+def test_likelihoods_are_those_of_gaussian_noise():
+    rng, slots = np.random.default_rng(4), np.array([3, 3, 2])
+    codewords, y = (rng.standard_normal((rows, 6), np.float32).view(np.complex64) / 2 for rows in (2500, 3))
+    y[2, 2] = 0
+    exact = np.array([(abs(y[t, :n]) ** 2 - abs(y[t, :n] - codewords[:, :n]) ** 2).sum(1) for t, n in enumerate(slots)])
+    table = log_likelihoods(Codebook(codewords), y, slots, 1.0)
+    assert table == pytest.approx(exact, abs=1e-4)
+    ids, margins = two_best(table.copy())
+    assert (ids == exact.argmax(1)).all() and margins == pytest.approx(np.diff(np.sort(exact))[:, -1], abs=1e-4)
+    assert to_likelihoods(table) == pytest.approx(exact.max(1).sum(), abs=1e-4)
+    assert table == pytest.approx(np.exp(exact - exact.max(1, keepdims=True)), rel=0.02)
 
 
 @pytest.mark.parametrize("name", ["gaps", "counts", "levels"])

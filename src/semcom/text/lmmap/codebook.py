@@ -32,14 +32,14 @@ class Codebook:
             np.add.at(sums, self._places(slots), samples)
         return folded
 
-    def correlate(self, matched: NDArray[np.complex64]) -> NDArray[np.float32]:
-        """2 Re <codeword, slot>, (slots, vocabulary)."""
-        return (2 * matched.view(np.float32)) @ self.reals[: 2 * matched.shape[1]]
-
-    def by_length(self, table: NDArray[np.float32], slots: NDArray[np.int64]) -> list[tuple[NDArray, NDArray]]:
-        """The table's rows for the longer slots and for the shorter, each with the tokens' energies there."""
+    def expected(self, posterior: NDArray[np.float32], slots: NDArray[np.int64]) -> tuple[NDArray[np.complex64], float]:
+        """Each slot's mean codeword, and the mean energy of all slots together."""
+        codewords = (posterior @ self.reals[: 2 * min(slots[0], self.width)].T).view(np.complex64)
         longer = int((slots > slots[-1]).sum())
-        return [(table[:longer], self.energy(slots[0])), (table[longer:], self.energy(slots[-1]))]
+        energy = (posterior[:longer] @ self.energy(slots[0])).sum() + (
+            posterior[longer:] @ self.energy(slots[-1])
+        ).sum()
+        return codewords, float(energy)
 
     def _places(self, slots: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """For each symbol of consecutive slots: which slot it is in, and which symbol of the codeword it is."""

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from semcom.text.lmmap.codebook import Codebook
 from semcom.text.lmmap.lattice import forward_backward
-from semcom.text.lmmap.likelihood import to_likelihoods
+from semcom.text.lmmap.likelihood import log_likelihoods, to_likelihoods
 from semcom.text.lmmap.prior import Prior, sample_line
 
 RIVALS = 31
@@ -42,8 +42,8 @@ def collect_confusions(prior: Prior, codebook: Codebook, slots: int, seed: int) 
         matched = snr * codebook.codewords[ids].view(np.float32) + rng.normal(
             0, np.sqrt(snr / 2), (len(ids), 2 * width)
         )
-        table = 2 * matched.astype(np.float32) @ codebook.reals
-        to_likelihoods(table, codebook.energy(width), snr)
+        table = log_likelihoods(codebook, matched.astype(np.float32).view(np.complex64), np.full(len(ids), width), snr)
+        to_likelihoods(table)
         table[blank] = 1
         forward_backward(prior, table, 2e-3, True, len(ids) < _LONGEST)
         posterior = torch.from_numpy(table[blank])

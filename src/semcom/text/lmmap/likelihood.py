@@ -4,6 +4,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from semcom.text.lmmap.codebook import Codebook
+
+_BLOCK = 2048  # Tokens whose codewords stay in the cache while every slot is tried.
 _NEGLIGIBLE = -45.0  # Nats below the best token. No prior here makes up for so many.
 
 
@@ -28,20 +31,75 @@ def _largest(row: NDArray[np.float32]) -> np.float32:
     return top.view(np.float32)[0]
 
 
+def log_likelihoods(
+    codebook: Codebook, matched: NDArray[np.complex64], slots: NDArray[np.int64], snr: float
+) -> NDArray[np.float32]:
+    """2 Re <codeword, matched> - snr × energy, (slots, vocabulary)."""
+    table = np.empty((len(slots), len(codebook.codewords)), np.float32)
+    longer, shorter = codebook.energy(slots[0]), codebook.energy(slots[-1])
+    _correlate(table, codebook.reals, 2 * matched.view(np.float32), slots > slots[-1], longer, shorter, snr)
+    return table
+
+
 @njit(cache=True, nogil=True, fastmath=True)
-def to_likelihoods(scores: NDArray[np.float32], energy: NDArray[np.float32], gain: float) -> float:
-    """Overwrite each row with exp(scores - gain × energy), scaled so that its largest is 1. Returns the log scale."""
+def _correlate(
+    table: NDArray[np.float32],
+    reals: NDArray[np.float32],
+    matched: NDArray[np.float32],
+    is_longer: NDArray[np.bool_],
+    longer: NDArray[np.float32],
+    shorter: NDArray[np.float32],
+    snr: float,
+) -> None:
+    """The product is too thin for BLAS, which would spend longer packing the codebook than multiplying."""
+    for start in range(0, table.shape[1], _BLOCK):
+        stop = start + _BLOCK
+        for t in range(len(table)):
+            row, energy = table[t, start:stop], longer[start:stop] if is_longer[t] else shorter[start:stop]
+            for v in range(len(row)):
+                row[v] = np.float32(-snr) * energy[v]
+            for j in range(0, matched.shape[1], 2):
+                a, b, real, imaginary = matched[t, j], matched[t, j + 1], reals[j, start:stop], reals[j + 1, start:stop]
+                for v in range(len(row)):
+                    row[v] += a * real[v] + b * imaginary[v]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def to_likelihoods(table: NDArray[np.float32]) -> float:
+    """Overwrite each row of logs with their exponentials, scaled so that the largest is 1. Returns the log scale."""
     scale = 0.0
-    for t in range(len(scores)):
-        row = scores[t]  # Indexed, since iterating loses the layout that lets these loops vectorise.
-        first = row[0] - np.float32(gain) * energy[0]
-        for v in range(len(row)):
-            row[v] -= np.float32(gain) * energy[v] + first
+    for t in range(len(table)):
+        row = table[t]  # Indexed, since iterating loses the layout that lets these loops vectorise.
+        first = _lift(row)
         top = _largest(row)
         for v in range(len(row)):
             row[v] = _exp(row[v] - top)
         scale += first + top
     return scale
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def two_best(table: NDArray[np.float32]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    """Each row's largest place, and its lead over the next. Overwrites the table."""
+    ids, margins = np.empty(len(table), np.int32), np.empty(len(table))
+    for t in range(len(table)):
+        row = table[t]
+        _lift(row)
+        top, best = _largest(row), 0
+        while best < len(row) - 1 and row[best] < top:
+            best += 1
+        row[best] = 0
+        ids[t], margins[t] = best, top - _largest(row)
+    return ids, margins
+
+
+@njit(cache=True, inline="always", fastmath=True)
+def _lift(row: NDArray[np.float32]) -> np.float32:
+    """Shift a row so that its two largest are not negative, as `_largest` needs. Returns what was taken off."""
+    floor = min(row[0], row[1])
+    for v in range(len(row)):
+        row[v] -= floor
+    return floor
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from semcom.text.lmmap.codebook import Codebook
 from semcom.text.lmmap.estimates import Known, Stretch
+from semcom.text.lmmap.likelihood import log_likelihoods, two_best
 
 _WORTH_TRYING_SNR = 2.0
 _MOST_ROUNDS = 4
@@ -29,23 +30,19 @@ class Nearest(NamedTuple):
 
 def read_nearest(codebook: Codebook, stretch: Stretch) -> Nearest | None:
     """None if the pilots alone show that the signal is too weak for this."""
-    guess, slots = stretch.before.guess(), np.arange(len(stretch.slots))
+    guess = stretch.before.guess()
     if guess.snr < _WORTH_TRYING_SNR:
         return None
-    ids = np.full(len(slots), -1)
+    ids = np.full(len(stretch.slots), -1, np.int32)
     for _ in range(_MOST_ROUNDS):
-        table = codebook.correlate(stretch.matched(guess))
-        for rows, energy in codebook.by_length(table, stretch.slots):
-            rows -= np.float32(guess.snr) * energy
-        ids, previous = table.argmax(1), ids
-        best = table[slots, ids]
-        table[slots, ids] = -np.inf
+        previous = ids
+        ids, margins = two_best(log_likelihoods(codebook, stretch.matched(guess), stretch.slots, guess.snr))
         sent = float(codebook.energy_of(ids[:, None], stretch.slots).sum())
         known = stretch.known(codebook.codewords[ids, : stretch.folded.shape[2]], sent)
         guess, used = known.guess(), guess
-        margins = (best - table.max(1)).astype(float) * (used.noise / guess.noise).min()
-        evidence = known.evidence(guess) - stretch.before.evidence(guess) - len(ids) * np.log(table.shape[1])
-        nearest = Nearest(ids.astype(np.int32), margins, known, evidence)
+        margins *= (used.noise / guess.noise).min()
+        evidence = known.evidence(guess) - stretch.before.evidence(guess) - len(ids) * np.log(len(codebook.codewords))
+        nearest = Nearest(ids, margins, known, evidence)
         steady = (np.abs(guess.h - used.h) <= 0.2 * np.abs(guess.h)).all()
         if (nearest.clear and steady) or (ids == previous).all() or evidence < -2 * len(ids):
             return nearest

@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from semcom.link.crossing import chunks
 from semcom.link.system import Decoded, Observation
 from semcom.text.lmmap.candidates import Line, LineScorer, rescore, verify
 from semcom.text.lmmap.decision import Decision, decide
@@ -19,6 +20,7 @@ from semcom.text.lmmap.framing import Framing, scrambler
 from semcom.text.lmmap.search import Search
 from semcom.text.tokens import Tokens
 
+_TASK_BURSTS = 16
 _STRETCH_TOKENS = 64  # Longer lines are searched a stretch at a time, in flat memory.
 _NOISE_MARGIN = 6.5  # Nats. Fitting a fade to noise alone seldom finds this much evidence.
 
@@ -37,7 +39,8 @@ class LmMapReceiver:
             if threads < 2:
                 return list(map(self._receive, observations))
             with ThreadPoolExecutor(threads) as pool:
-                return list(pool.map(self._receive, observations))
+                tasks = chunks(observations, min(_TASK_BURSTS, len(observations) // threads))
+                return list(chain.from_iterable(pool.map(lambda task: list(map(self._receive, task)), tasks)))
 
     def _receive(self, observation: Observation) -> Decoded:
         y, told = _receptions(observation)

@@ -13,7 +13,7 @@ from semcom.text.lmmap.acquisition import Acquisition
 from semcom.text.lmmap.codebook import Codebook
 from semcom.text.lmmap.estimates import Guess, Known, Stretch
 from semcom.text.lmmap.lattice import forward_backward
-from semcom.text.lmmap.likelihood import to_likelihoods
+from semcom.text.lmmap.likelihood import log_likelihoods, to_likelihoods
 from semcom.text.lmmap.nearest import Nearest
 from semcom.text.lmmap.prior import Prior, log_prior
 
@@ -73,18 +73,16 @@ class Search:
         return log_prior(self.prior, ids, stretch.starts, stretch.ends)
 
     def _pass(self, stretch: Stretch, guess: Guess, foreign: bool = False) -> Pass:
-        table = self.codebook.correlate(stretch.matched(guess))
-        groups = self.codebook.by_length(table, stretch.slots)
-        lattice = sum(to_likelihoods(rows, energy, guess.snr) for rows, energy in groups)
+        table = log_likelihoods(self.codebook, stretch.matched(guess), stretch.slots, guess.snr)
+        lattice = to_likelihoods(table)
         if foreign:
             sums = table.sum(1, keepdims=True)
             table /= sums
             lattice += _FOREIGN_NATS + float(np.log(sums / table.shape[1]).sum())
         else:
             lattice += forward_backward(self.prior, table, _CUT / self.effort, stretch.starts, stretch.ends)
-        width = stretch.folded.shape[2]
-        expected = (table @ self.codebook.reals[: 2 * width].T).view(np.complex64)
-        known = stretch.known(expected, sum(float((rows @ energy).sum()) for rows, energy in groups))
+        expected, energy = self.codebook.expected(table, stretch.slots)
+        known = stretch.known(expected, energy)
         silence = stretch.known(np.zeros_like(expected), 0.0)  # The lattice's sum holds all that codewords add to it.
         return Pass(guess, foreign, table, lattice, lattice + silence.evidence(guess), known)
 
