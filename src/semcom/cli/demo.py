@@ -17,7 +17,7 @@ class Demo:
     """awgn, rician or rayleigh."""
     snr: tuple[float, ...] = (18, 6, 0)
     """Es/N0 in dB."""
-    seed: int = 0
+    seed: int = 1
     """Seeds the fades and the noise."""
     only: Literal["text", "graph"] | None = None
     """Show one half alone."""

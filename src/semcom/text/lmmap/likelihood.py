@@ -74,7 +74,7 @@ def to_likelihoods(table: NDArray[np.float32]) -> float:
         top = _largest(row)
         for v in range(len(row)):
             row[v] = _exp(row[v] - top)
-        scale += first + top
+        scale += float(first + top)
     return scale
 
 
