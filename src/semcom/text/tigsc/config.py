@@ -27,7 +27,7 @@ class AutoencoderConfig:
     symbols_per_token: int = 8
     """Complex symbols sent for each token."""
     max_tokens: int = 128
-    """Longer lines are not trained on. A trained system refuses lines longer than any it has seen."""
+    """Longer lines are not trained on. A trained system refuses lines longer than any in its corpus."""
     pilots: int = 0
     """Known symbols before each burst, counted in its rate. The receiver equalises with them."""
     csi: bool = False
