@@ -135,8 +135,12 @@ def as_line(data: bytes) -> str:
     return data.decode(errors="replace").replace("\n", "\ufffd").replace("\r", "\ufffd")
 
 
-def line_fault(message: str, max_bytes: int, alphabet: frozenset[str] | None = None) -> str | None:
-    """Why `message` is not one line of text within `max_bytes` and `alphabet`, or None if it is."""
+def line_faults(messages: Sequence[str], max_bytes: int, alphabet: frozenset[str] | None = None) -> dict[int, str]:
+    """By position, why each message that is not one line of text within `max_bytes` and `alphabet` fails."""
+    return {i: fault for i, message in enumerate(messages) if (fault := _line_fault(message, max_bytes, alphabet))}
+
+
+def _line_fault(message: str, max_bytes: int, alphabet: frozenset[str] | None) -> str | None:
     if not message:
         return "is empty"
     if "\n" in message or "\r" in message:

@@ -15,7 +15,7 @@ from semcom.link.system import Decoded, Observation, SideInformation, System
 from semcom.text.digital import coding
 from semcom.text.digital.characters import PrefixCode
 from semcom.text.lmmap.system import Trained
-from semcom.text.tokens import as_line, line_fault
+from semcom.text.tokens import as_line, line_faults
 from semcom.training.folder import fingerprint
 
 _BITS_PER_SYMBOL = 4
@@ -28,7 +28,7 @@ class _Ends:
     alphabet: frozenset[str] | None
 
     def transmit(self, messages: Sequence[str]) -> list[Tensor]:
-        if faults := {i: fault for i, m in enumerate(messages) if (fault := line_fault(m, _MAX_BYTES, self.alphabet))}:
+        if faults := line_faults(messages, _MAX_BYTES, self.alphabet):
             raise CannotCarry(faults)
         rows = [torch.from_numpy(self.code.encode(message)) for message in messages]
         return by_length(rows, lambda row: _rounded(len(row) // 2), _modulate)

@@ -17,7 +17,7 @@ from semcom.text.digital.arithmetic import compress, expand
 from semcom.text.lmmap.framing import qpsk
 from semcom.text.lmmap.prior import Prior, unpack_prior
 from semcom.text.lmmap.system import Trained
-from semcom.text.tokens import Tokens, line_fault
+from semcom.text.tokens import Tokens, line_faults
 from semcom.training.folder import fingerprint
 
 _PILOTS, _STEP_BITS = 4, 4
@@ -46,7 +46,7 @@ class _Ends:
     prior: Prior
 
     def transmit(self, messages: Sequence[str]) -> list[Tensor]:
-        faults = {i: fault for i, message in enumerate(messages) if (fault := line_fault(message, _MAX_BYTES))}
+        faults = line_faults(messages, _MAX_BYTES)
         lines = self.tokens.encode("" if i in faults else message for i, message in enumerate(messages))
         rows = [torch.from_numpy(compress(self.prior, ids)).float() for ids in lines.rows()]
         for i, row in enumerate(rows):

@@ -54,11 +54,10 @@ class Candidates:
         return Candidates(self.lines[order], probability[order])
 
 
-def verify(search: Search, decisions: Sequence[Decision], tail: NDArray[np.complex64]) -> tuple[Line, bool]:
+def verify(search: Search, decisions: Sequence[Decision], own: Line, tail: NDArray[np.complex64]) -> tuple[Line, bool]:
     """The line that the received checksum, (receptions, symbols), supports, and whether it is verified."""
-    own = Line.chosen(decisions)
     for most in (1, max(8, int(_CHECKED_TOKENS * search.effort / len(own.ids)))):
-        listed, verified = _apply_checksum(_list(search.prior, decisions, most), tail, decisions[-1].known.guess())
+        listed, verified = _apply_checksum(_list(search.prior, decisions, own, most), tail, decisions[-1].known.guess())
         if verified:
             break
     if listed.probability[0] > 0.5:
@@ -67,15 +66,14 @@ def verify(search: Search, decisions: Sequence[Decision], tail: NDArray[np.compl
     return own._replace(confidence=float(listed.probability[(listed.lines == own.ids).all(1)].sum())), False
 
 
-def rescore(prior: Prior, decisions: Sequence[Decision], tokens: Tokens, second_opinion: LineScorer) -> Line:
+def rescore(prior: Prior, decision: Decision, own: Line, tokens: Tokens, second_opinion: LineScorer) -> Line:
     """The likeliest line if the prior is the geometric mean of ours and another.
 
     The other is slow, so it is asked only where the line is in doubt and a short list may well hold it.
     """
-    own = Line.chosen(decisions)
     if own.confidence > 0.99:
         return own
-    listed = _list(prior, decisions, 25 * _RESCORED)
+    listed = _list(prior, [decision], own, 25 * _RESCORED)
     lines, before = listed.lines[:_RESCORED], listed.probability[:_RESCORED]
     if before.sum() < 0.1:
         return own
@@ -83,14 +81,11 @@ def rescore(prior: Prior, decisions: Sequence[Decision], tokens: Tokens, second_
     scores = np.log(before) + _SECOND_WEIGHT * (theirs - [log_prior(prior, line, True, True) for line in lines])
     after = before.sum() * np.exp(scores - np.logaddexp.reduce(scores))
     best = lines[after.argmax()]
-    rivals, posterior = (
-        np.concatenate([getattr(each, name) for each in decisions]) for name in ("rivals", "posterior")
-    )
-    chances = (posterior * (rivals == best[:, None])).sum(1) + (after - before) @ (lines == best)
+    chances = (decision.posterior * (decision.rivals == best[:, None])).sum(1) + (after - before) @ (lines == best)
     return Line(best, chances.clip(0, 1), float(after.max()))
 
 
-def _list(prior: Prior, decisions: Sequence[Decision], most: int) -> Candidates:
+def _list(prior: Prior, decisions: Sequence[Decision], own: Line, most: int) -> Candidates:
     """Up to `most` lines with the likeliest tokens, weighed by the prior and the channel."""
     rivals, posterior, fit = (
         np.concatenate([getattr(decision, name) for decision in decisions]) for name in ("rivals", "posterior", "fit")
@@ -108,7 +103,7 @@ def _list(prior: Prior, decisions: Sequence[Decision], most: int) -> Candidates:
     scores = fit[slots, picks].sum(1) + [log_prior(prior, line, True, True) for line in lines]
     order = np.argsort(-scores, kind="stable")
     shares = np.exp(np.maximum(scores[order] - np.logaddexp.reduce(scores), -50))
-    covered = min(1.0, max(chances.sum(), Line.chosen(decisions).confidence))
+    covered = min(1.0, max(chances.sum(), own.confidence))
     return Candidates(lines[order], shares * max(covered, 1e-100))
 
 

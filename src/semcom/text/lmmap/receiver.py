@@ -51,9 +51,9 @@ class LmMapReceiver:
         signal = 1 / (1 + math.exp(min(50, _NOISE_MARGIN - max(decision.evidence for decision in decisions))))
         line, verified = Line.chosen(decisions), None
         if (tail := y[:, self._framing.symbols(count) :]).size:
-            line, verified = verify(self._search, decisions, tail)
+            line, verified = verify(self._search, decisions, line, tail)
         elif self._second_opinion and len(decisions) == 1:
-            line = rescore(self._search.prior, decisions, self._tokens, self._second_opinion)
+            line = rescore(self._search.prior, decisions[0], line, self._tokens, self._second_opinion)
         if verified:
             signal = 1.0
         text, confidence = self._tokens.decode(line.ids.tolist()), signal * line.confidence

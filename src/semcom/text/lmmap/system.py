@@ -16,7 +16,7 @@ from semcom.link.system import Decoded, Observation, Receiver, SideInformation, 
 from semcom.text.lmmap.codebook import Codebook
 from semcom.text.lmmap.framing import MAX_BYTES, Framing
 from semcom.text.lmmap.pretrained import Pretrained
-from semcom.text.tokens import Tokens, line_fault, load_tokens
+from semcom.text.tokens import Tokens, line_faults, load_tokens
 from semcom.training.folder import WEIGHTS, fingerprint, load_tensors, unpacking
 
 MIN_EFFORT, MAX_EFFORT = 0.1, 100.0
@@ -51,7 +51,7 @@ class _Ends:
     second_opinion: Pretrained | None
 
     def transmit(self, messages: Sequence[str]) -> list[Tensor]:
-        if faults := {i: fault for i, message in enumerate(messages) if (fault := line_fault(message, MAX_BYTES))}:
+        if faults := line_faults(messages, MAX_BYTES):
             raise CannotCarry(faults)
         rows = self.trained.tokens.encode(messages).rows()
         return [torch.from_numpy(self.codebook.modulate(ids, self.trained.framing, self.checksum)) for ids in rows]

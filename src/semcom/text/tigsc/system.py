@@ -15,7 +15,7 @@ from semcom.link.crossing import by_length
 from semcom.link.system import Decoded, Observation, System
 from semcom.text.tigsc.config import AutoencoderConfig, GanConfig
 from semcom.text.tigsc.model import Model
-from semcom.text.tokens import Tokens, line_fault, load_tokens
+from semcom.text.tokens import Tokens, line_faults, load_tokens
 from semcom.training.folder import WEIGHTS, fingerprint, load_tensors, unpacking
 
 _MAX_BYTES = 1 << 16  # Past this a line is refused without being tokenised.
@@ -33,7 +33,7 @@ class _Ends:
 
     @torch.no_grad()
     def transmit(self, messages: Sequence[str]) -> list[Tensor]:
-        faults = {i: fault for i, m in enumerate(messages) if (fault := line_fault(m, _MAX_BYTES, self.alphabet))}
+        faults = line_faults(messages, _MAX_BYTES, self.alphabet)
         rows = self.tokens.encode("" if i in faults else message for i, message in enumerate(messages)).rows()
         for i, row in enumerate(rows):
             if len(row) > self.longest:
