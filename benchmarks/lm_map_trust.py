@@ -13,7 +13,7 @@ from rapidfuzz.distance import Levenshtein
 import semcom
 from semcom.files import write_json
 from semcom.intervals import Tally
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 
 LINES = 2000
 FADING = semcom.Rayleigh()

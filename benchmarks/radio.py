@@ -16,7 +16,7 @@ from impairments import impair
 
 import semcom
 from semcom.files import write_json
-from semcom.link.radio.frame import Frames
+from semcom.radio.linear.frame import Frames
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LINES, SAMPLES_PER_SYMBOL = 2000, 4

@@ -12,16 +12,25 @@ from semcom.graph.scores import TermScores, link_scores
 from semcom.graph.splits import random_walks, split_links
 from semcom.graph.train import train_graph
 from semcom.graph.trained import TrainedGraph, load_trained_graph
-from semcom.link.channels import AWGN, Arrival, Channel, Rayleigh, Rician, block_fading, complex_normal, unit_power
+from semcom.link.channels.block_fading import (
+    AWGN,
+    Arrival,
+    Channel,
+    Rayleigh,
+    Rician,
+    block_fading,
+    complex_normal,
+    unit_power,
+)
+from semcom.link.channels.options import ChannelOptions
+from semcom.link.channels.time_varying import CarrierOffset, Doppler, Tdl
 from semcom.link.checks import check_cut_channel, check_power
-from semcom.link.crossing import observe, receive, simulate, transmit
-from semcom.link.moving import CarrierOffset, Doppler, Tdl
-from semcom.link.options import ChannelOptions
-from semcom.link.radio.capture import Capture, read_capture
-from semcom.link.radio.listening import Heard, listen
-from semcom.link.radio.waveform import Waveform, modulate, write_waveform
-from semcom.link.recording import Recording, describe, read_recording, write_recording
+from semcom.link.simulation import observe, receive, simulate, transmit
 from semcom.link.system import Decoded, Observation, Receiver, SideInformation, System, Transmitter
+from semcom.radio.capture import Capture, read_capture
+from semcom.radio.linear.waveform import Waveform, modulate, write_waveform
+from semcom.radio.listening import Heard, listen
+from semcom.radio.recording import Recording, describe, read_recording, write_recording
 from semcom.systems import load_channel, load_system, trained_folder
 from semcom.text.corpus import Corpus, load_corpus
 from semcom.text.forms import plain

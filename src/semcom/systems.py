@@ -9,9 +9,9 @@ from typing import Any
 
 from semcom.errors import SemcomError, require
 from semcom.graph.options import SYSTEMS as GRAPH_SYSTEMS
-from semcom.link.channels import Channel
-from semcom.link.names import named_channel
-from semcom.link.options import ChannelOptions
+from semcom.link.channels.block_fading import Channel
+from semcom.link.channels.names import named_channel
+from semcom.link.channels.options import ChannelOptions
 from semcom.link.system import System
 from semcom.training.device import pick_device
 from semcom.training.folder import read_config

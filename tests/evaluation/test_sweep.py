@@ -8,7 +8,7 @@ from scipy import special
 
 import semcom
 from semcom.evaluation.outage import share_delivered
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 
 
 @pytest.fixture(scope="module")

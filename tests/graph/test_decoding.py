@@ -14,9 +14,9 @@ from semcom.graph.splits import random_walks
 from semcom.graph.train import train_graph
 from semcom.graph.trained import load_trained_graph
 from semcom.graph.trellis import log_prior, marginals
-from semcom.link.channels import AWGN, Rayleigh
+from semcom.link.channels.block_fading import AWGN, Rayleigh
 from semcom.link.checks import check_cut_channel, check_power
-from semcom.link.crossing import observe, receive, simulate, transmit
+from semcom.link.simulation import observe, receive, simulate, transmit
 from semcom.link.system import Observation
 
 

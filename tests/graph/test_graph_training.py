@@ -15,8 +15,8 @@ from semcom.graph.scores import link_scores
 from semcom.graph.splits import split_links
 from semcom.graph.train import train_graph
 from semcom.graph.trained import load_trained_graph
-from semcom.link.channels import AWGN
-from semcom.link.crossing import simulate
+from semcom.link.channels.block_fading import AWGN
+from semcom.link.simulation import simulate
 from semcom.training import loop
 from semcom.training.folder import WEIGHTS, load_tensors, save_tensors
 from semcom.training.options import RunOptions

@@ -12,7 +12,7 @@ from semcom.graph.reading.load import load_graph
 from semcom.graph.recogniser import Recogniser
 from semcom.graph.terms import Terms
 from semcom.graph.train import learn, seeding, train_graph
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 from semcom.training.folder import WEIGHTS, load_tensors
 from semcom.training.options import RunOptions
 

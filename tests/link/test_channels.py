@@ -6,7 +6,7 @@ import torch
 from scipy import integrate, special, stats
 
 import semcom
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 
 CHANNELS = [semcom.AWGN(), semcom.Rician(), semcom.Rician(6.5), semcom.Rayleigh()]
 

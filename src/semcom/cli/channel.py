@@ -10,7 +10,7 @@ from tyro.conf import Positional, arg
 
 from semcom.cli.parsing import parse
 from semcom.errors import require
-from semcom.link.options import ChannelOptions
+from semcom.link.channels.options import ChannelOptions
 from semcom.terminal import remark
 
 
@@ -35,11 +35,11 @@ class Pass:
 
 def channel(program: str, arguments: list[str]) -> None:
     options = parse(Pass, program, arguments)
-    from semcom.link.crossing import observe
-    from semcom.link.radio.audio import is_audio
-    from semcom.link.radio.capture import raw_type
-    from semcom.link.radio.waveform import symbol_energy
-    from semcom.link.recording import read_recording, recording_paths, write_recording
+    from semcom.link.simulation import observe
+    from semcom.radio.audio import is_audio
+    from semcom.radio.capture import raw_type
+    from semcom.radio.linear.waveform import symbol_energy
+    from semcom.radio.recording import read_recording, recording_paths, write_recording
     from semcom.systems import load_channel
 
     for name in (options.recording, options.output):

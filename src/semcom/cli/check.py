@@ -27,7 +27,7 @@ def check(program: str, arguments: list[str]) -> None:
     options = parse(Check, program, arguments)
     from semcom.graph.codebook import Codebook
     from semcom.link.checks import check_cut_channel, check_power
-    from semcom.link.crossing import transmit
+    from semcom.link.simulation import transmit
     from semcom.systems import load_system
 
     system = load_system(options.system, device=options.device)

@@ -6,8 +6,8 @@ import networkx
 
 from semcom.graph.recogniser import Recogniser
 from semcom.graph.train import train_graph
-from semcom.link.channels import Channel
-from semcom.link.crossing import observe, receive, transmit
+from semcom.link.channels.block_fading import Channel
+from semcom.link.simulation import observe, receive, transmit
 from semcom.link.system import Observation, SideInformation
 from semcom.training.options import RunOptions
 

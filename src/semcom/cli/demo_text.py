@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 
 from semcom.cli.receive import marked
-from semcom.link.channels import Channel
-from semcom.link.crossing import observe, simulate, transmit
+from semcom.link.channels.block_fading import Channel
+from semcom.link.simulation import observe, simulate, transmit
 from semcom.link.system import SideInformation, System
 from semcom.terminal import printable
 

@@ -12,7 +12,7 @@ from tyro.conf import arg
 from semcom.cli.parsing import parse
 from semcom.errors import require, require_extra
 from semcom.graph.options import GraphOptions, Header
-from semcom.link.options import ChannelOptions
+from semcom.link.channels.options import ChannelOptions
 from semcom.terminal import printable
 from semcom.text.forms import Form
 from semcom.text.options import CorpusOptions, Split

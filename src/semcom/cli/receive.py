@@ -55,7 +55,7 @@ class Receive:
 def receive(program: str, arguments: list[str]) -> None:
     options = parse(Receive, program, arguments)
     require(options.recordings, "name a recording to receive")
-    from semcom.link.radio.capture import is_waveform
+    from semcom.radio.capture import is_waveform
 
     waveform = (
         options.format or options.samples_per_symbol not in (None, 1) or any(map(is_waveform, options.recordings))
@@ -81,8 +81,8 @@ def receive(program: str, arguments: list[str]) -> None:
 
 
 def _from_waveform(options: Receive) -> "_Received":
-    from semcom.link.radio.capture import read_capture
-    from semcom.link.radio.listening import listen
+    from semcom.radio.capture import read_capture
+    from semcom.radio.listening import listen
 
     require(len(options.recordings) == 1, "receptions are combined only at one sample a symbol; name one waveform")
     capture = read_capture(options.recordings[0], options.samples_per_symbol, options.format)
@@ -94,9 +94,9 @@ def _from_waveform(options: Receive) -> "_Received":
 
 
 def _from_symbols(options: Receive) -> "_Received":
-    from semcom.link import crossing
-    from semcom.link.recording import read_recording
+    from semcom.link import simulation
     from semcom.link.system import Observation
+    from semcom.radio.recording import read_recording
 
     first, *_ = recordings = [read_recording(name) for name in options.recordings]
     system, lengths = _system_for(first.maker, options), [length for _, length in first.spans]
@@ -107,13 +107,13 @@ def _from_symbols(options: Receive) -> "_Received":
             f"{recording.path}: its bursts differ in number or length from those of {first.path}, "
             "so they are not receptions of one recording",
         )
-    crossing.check_lengths(system, lengths, f"{first.path}: ")
+    simulation.check_lengths(system, lengths, f"{first.path}: ")
     observations = (
         Observation(one, repeats=tuple(map(Observation, others)))
         for one, *others in zip(*(recording.bursts() for recording in recordings), strict=True)
     )
-    chunks = crossing.chunks(observations, _CHUNK)
-    return system, ((answer, {}) for chunk in chunks for answer in crossing.receive(system, chunk))
+    chunks = simulation.chunks(observations, _CHUNK)
+    return system, ((answer, {}) for chunk in chunks for answer in simulation.receive(system, chunk))
 
 
 def _system_for(maker: Mapping[str, Any], options: Receive) -> "System":

@@ -50,10 +50,10 @@ class Send:
 
 def send(program: str, arguments: list[str]) -> None:
     options = parse(Send, program, arguments)
-    from semcom.link.radio.audio import is_audio
-    from semcom.link.radio.capture import raw_type
-    from semcom.link.radio.waveform import SYMBOL_RATE, write_waveform
-    from semcom.link.recording import describe, write_recording
+    from semcom.radio.audio import is_audio
+    from semcom.radio.capture import raw_type
+    from semcom.radio.linear.waveform import SYMBOL_RATE, write_waveform
+    from semcom.radio.recording import describe, write_recording
     from semcom.systems import DEFAULT, load_system
 
     output, count, rate = options.output, options.samples_per_symbol, options.symbol_rate
@@ -89,7 +89,7 @@ def _preparation(system: "System", options: Send) -> Callable[[str], str]:
 
 def _bursts(system: "System", options: Send) -> Iterator["Tensor"]:
     """Each line's burst. After the last line, fails if any could not be carried, and names those."""
-    from semcom.link.crossing import chunks, transmit
+    from semcom.link.simulation import chunks, transmit
 
     name, faults, count = display_name(options.file), [], 0
     lines = (row for row in read_lines(options.file, options.encoding) if row[1].strip())

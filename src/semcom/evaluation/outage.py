@@ -8,7 +8,7 @@ from scipy.special import chndtr
 from semcom.errors import SemcomError
 from semcom.evaluation.results import Result
 from semcom.intervals import Estimate
-from semcom.link.channels import AWGN, Channel, Rician
+from semcom.link.channels.block_fading import AWGN, Channel, Rician
 from semcom.link.system import SideInformation
 
 OUTAGE = "outage limit"

@@ -10,9 +10,9 @@ from torch import Tensor
 from semcom.errors import CannotCarry, require
 from semcom.evaluation.results import Result
 from semcom.intervals import Estimate
-from semcom.link.channels import Channel
+from semcom.link.channels.block_fading import Channel
 from semcom.link.checks import check_power
-from semcom.link.crossing import chunks, observe, receive, transmit
+from semcom.link.simulation import chunks, observe, receive, transmit
 from semcom.link.system import System
 from semcom.terminal import progress, remark
 from semcom.text.scores import TextScores

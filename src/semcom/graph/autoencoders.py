@@ -10,7 +10,7 @@ from semcom.graph.graph import Floats, Graph, Ints
 from semcom.graph.options import GaeConfig, VgaeConfig
 from semcom.graph.prior import Prior
 from semcom.graph.rules import Arrays, SoftmaxRule
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 from semcom.training.loop import Job
 
 _STEPS = 500

@@ -20,7 +20,7 @@ from semcom.graph.options import SYSTEMS, Config, GraphMapConfig, IsacConfig
 from semcom.graph.reading.load import load_graph
 from semcom.graph.rules import MAX_SOFTMAX_TERMS, Learner
 from semcom.graph.trained import TrainedGraph
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 from semcom.training.folder import LOG, RESUME, claim, fingerprint
 from semcom.training.loop import fit
 from semcom.training.options import RunOptions

@@ -8,8 +8,8 @@ The second state is summed out, which leaves a chain that can also skip from pos
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from semcom.compiled import compiled
 from semcom.graph.graph import Floats, Ints
 from semcom.graph.prior import Prior
 
@@ -32,7 +32,7 @@ def marginals(prior: Prior, likelihoods: Floats) -> Marginals:
     return Marginals(terms, chances, float(np.log(scales).sum()))
 
 
-@njit(cache=True)
+@compiled()
 def _forward(prior: Prior, likelihoods: Floats) -> tuple[Ints, Ints, Floats, Floats, Floats]:
     """For each position: the kept terms, their number, their free mass, its scale, and their round trips' weight."""
     length, count = likelihoods.shape
@@ -79,7 +79,7 @@ def _forward(prior: Prior, likelihoods: Floats) -> tuple[Ints, Ints, Floats, Flo
     return kept, counts, free, scales, trips
 
 
-@njit(cache=True)
+@compiled()
 def _backward(
     prior: Prior, likelihoods: Floats, kept: Ints, counts: Ints, free: Floats, scales: Floats, trips: Floats
 ) -> tuple[Ints, Floats]:
@@ -120,7 +120,7 @@ def _backward(
     return terms, chances
 
 
-@njit(cache=True)
+@compiled()
 def log_prior(prior: Prior, terms: Ints) -> float:
     """The log of the chance of one whole message."""
     total, free, bound = np.log(prior.first[terms[0]] + 1e-300), 1.0, 0.0

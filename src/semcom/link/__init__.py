@@ -1,1 +1,1 @@
-"""What every system shares: bursts, channels, observations and recordings."""
+"""What every system shares: bursts, observations, and their simulated crossing of a channel."""

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from semcom.errors import require
-from semcom.link.channels import AWGN
-from semcom.link.crossing import observe, receive, transmit
+from semcom.link.channels.block_fading import AWGN
+from semcom.link.simulation import observe, receive, transmit
 from semcom.link.system import System
 
 

@@ -14,7 +14,7 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
 from semcom.errors import SemcomError
 from semcom.files import read_json, replacing
-from semcom.link.crossing import chunks
+from semcom.link.simulation import chunks
 from semcom.training.folder import TOKENIZER
 
 _TRAINING_LINES = 200_000

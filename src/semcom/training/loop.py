@@ -14,7 +14,7 @@ from torch import Generator, Tensor, nn
 from torch.optim import Optimizer
 
 from semcom.errors import SemcomError, require
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 from semcom.terminal import progress, remark
 from semcom.training import ranks
 from semcom.training.device import keep_freed_memory

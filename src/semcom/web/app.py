@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from semcom.errors import SemcomError, require
 from semcom.graph.trained import TrainedGraph
-from semcom.link.names import named_channel
+from semcom.link.channels.names import named_channel
 from semcom.link.system import System
 from semcom.web.views import Link, graph_view, text_view
 

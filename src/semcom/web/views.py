@@ -11,8 +11,8 @@ from torch import Tensor
 
 from semcom.errors import CannotCarry
 from semcom.graph.trained import TrainedGraph
-from semcom.link.channels import Channel
-from semcom.link.crossing import observe, receive, transmit
+from semcom.link.channels.block_fading import Channel
+from semcom.link.simulation import observe, receive, transmit
 from semcom.link.system import DOUBT, Observation, SideInformation, System
 
 _TERMS = 4

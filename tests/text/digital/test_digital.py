@@ -10,7 +10,7 @@ import semcom
 from semcom.text.digital import coding
 from semcom.text.digital.arithmetic import compress, expand
 from semcom.text.digital.characters import PrefixCode
-from semcom.text.lmmap.prior import log_prior
+from semcom.text.priors.ngram import log_prior
 
 LINES = ["the debate is closed", "a", "we cannot protect our rivers unless every member state takes part"]
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\r\n"), min_size=1, max_size=30)

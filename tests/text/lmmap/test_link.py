@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import semcom
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 from semcom.text.lmmap.framing import MAX_BYTES, Framing
 from semcom.text.lmmap.system import load_lmmap
 from semcom.training.folder import read_config

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from semcom.text.lmmap.codebook import Codebook
-from semcom.text.lmmap.counting import estimate_prior
 from semcom.text.lmmap.lattice import forward_backward
 from semcom.text.lmmap.likelihood import log_likelihoods, to_likelihoods, two_best
-from semcom.text.lmmap.merging import blends
-from semcom.text.lmmap.prior import log_prior, sample_line, unpack_prior
+from semcom.text.priors.counting import estimate_prior
+from semcom.text.priors.merging import blends
+from semcom.text.priors.ngram import log_prior, sample_line, unpack_prior
 from semcom.text.tokens import Packed
 
 SIZE = 4

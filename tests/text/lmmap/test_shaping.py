@@ -2,7 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 from semcom.text.lmmap.shaping import kept_apart
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import semcom
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 from semcom.text.tigsc import schemes
 from semcom.text.tigsc.batches import Batches
 from semcom.text.tigsc.model import Model

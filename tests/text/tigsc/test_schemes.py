@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 import semcom
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 from semcom.text.tigsc import losses, schemes
 from semcom.text.tigsc.model import Model
 

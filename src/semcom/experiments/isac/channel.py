@@ -16,8 +16,8 @@ from semcom.graph.terms import split_terms
 from semcom.graph.train import train_graph
 from semcom.graph.trained import NO_INFERENCE, TrainedGraph
 from semcom.intervals import Estimate, Tally
-from semcom.link.channels import AWGN
-from semcom.link.crossing import simulate, transmit
+from semcom.link.channels.block_fading import AWGN
+from semcom.link.simulation import simulate, transmit
 from semcom.link.system import System
 from semcom.training.options import RunOptions
 

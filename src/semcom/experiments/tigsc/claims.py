@@ -11,7 +11,7 @@ from semcom.experiments.points import Key, Point
 from semcom.experiments.tigsc.models import ABLATIONS, Curve, learned, lm_ldpc, lm_map, unprepared
 from semcom.experiments.tigsc.study import SNRS, Study
 from semcom.intervals import Tally
-from semcom.link.channels import CHANNELS, FADING
+from semcom.link.channels.block_fading import CHANNELS, FADING
 
 _MEASURES: dict[str, Callable[[NDArray[np.float64]], float]] = {
     "difference": lambda mean: mean[0] - mean[1],

@@ -29,7 +29,7 @@ from semcom.experiments.tigsc.models import (
 from semcom.experiments.tigsc.study import Study
 from semcom.files import read_lines
 from semcom.intervals import Estimate
-from semcom.link.channels import CHANNELS, FADING, ChannelName
+from semcom.link.channels.block_fading import CHANNELS, FADING, ChannelName
 from semcom.text.tigsc.train import VALIDATION_SENTENCES
 from semcom.training.folder import LOG
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from semcom.link.channels import ChannelName
+from semcom.link.channels.block_fading import ChannelName
 from semcom.text.tigsc.config import AutoencoderConfig, GanConfig
 
 

@@ -15,16 +15,16 @@ from semcom.evaluation.results import Result, read_results, write_results
 from semcom.evaluation.sweep import evaluate
 from semcom.experiments.tigsc.models import VARIANTS, Autoencoder, Curve, LmMap, Model
 from semcom.files import read_json, write_json
-from semcom.link.names import named_channel
+from semcom.link.channels.names import named_channel
 from semcom.systems import load_system
 from semcom.terminal import remark
 from semcom.text.corpus import Corpus, load_corpus
 from semcom.text.forms import in_form
 from semcom.text.lmmap.config import LmMapConfig
-from semcom.text.lmmap.prior import unpack_prior
 from semcom.text.lmmap.system import Trained
 from semcom.text.lmmap.train import bits_needed, train_lmmap
 from semcom.text.options import CorpusOptions
+from semcom.text.priors.ngram import unpack_prior
 from semcom.text.scores import Similarity, TextScores, bleu1, sentence_similarity
 from semcom.text.tigsc.config import AutoencoderConfig
 from semcom.text.tigsc.train import train_tigsc

@@ -11,8 +11,8 @@ from semcom.evaluation.figures import drawing, line_style
 from semcom.experiments.tigsc.models import Autoencoder
 from semcom.experiments.tigsc.study import Study
 from semcom.files import read_json, require_version, write_json
-from semcom.link.crossing import seeded
-from semcom.link.names import named_channel
+from semcom.link.channels.names import named_channel
+from semcom.link.simulation import seeded
 from semcom.text.tigsc.system import load_model
 from semcom.training.folder import read_config
 

@@ -1,10 +1,10 @@
 """BPSK codewords that keep far apart the terms that the rule cannot tell apart."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.special import ndtr
 
+from semcom.compiled import compiled
 from semcom.graph.codebook import bits_for, random_words
 from semcom.graph.graph import Floats, Ints
 from semcom.graph.prior import Prior
@@ -62,7 +62,7 @@ def _strongest(matrix: sparse.csr_array, most: int) -> sparse.csr_array:
     return matrix
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _trade(
     starts: Ints, rivals: Ints, weights: Floats, confusion: Floats, words: Ints, owners: Ints, offers: Ints
 ) -> None:

@@ -16,7 +16,7 @@ from semcom.graph.graphmap.rule import AGAINST_CHANCE, IS_LINK, Evidence, MapRul
 from semcom.graph.options import GraphMapConfig
 from semcom.graph.prior import Prior
 from semcom.graph.rules import Arrays
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 from semcom.training.loop import Job
 
 _HIDDEN = 0.125

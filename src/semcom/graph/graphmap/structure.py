@@ -1,10 +1,10 @@
 """What the graph says about a pair of terms, as a row of numbers. The work for a pair does not grow with the graph."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from semcom.compiled import compiled
 from semcom.graph.graph import Floats, Ints
 
 _STEPS = 8
@@ -64,7 +64,7 @@ class Structure:
         return _near(*self._arrays, firsts, most)
 
 
-@njit(cache=True)
+@compiled()
 def _shared_neighbours(starts: Ints, neighbours: Ints, pairs: Ints) -> Floats:
     """Common neighbours: counted, weighted as Adamic and Adar do, by 1/degree, and the largest 1/degree."""
     shared = np.zeros((len(pairs), _SHARED), np.float32)
@@ -88,7 +88,7 @@ def _shared_neighbours(starts: Ints, neighbours: Ints, pairs: Ints) -> Floats:
     return shared
 
 
-@njit(cache=True)
+@compiled()
 def _spread(starts: Ints, neighbours: Ints, mass: Floats, reached: Ints, count: int, onto: Floats, found: Ints) -> int:
     """One step of a walk, from `mass` on the first `count` of `reached`, which is cleared. Returns the new count."""
     total = 0
@@ -105,7 +105,7 @@ def _spread(starts: Ints, neighbours: Ints, mass: Floats, reached: Ints, count: 
     return total
 
 
-@njit(cache=True)
+@compiled()
 def _walk_chances(starts: Ints, neighbours: Ints, pairs: Ints) -> Floats:
     """The chance that a walk of 2, 3, ... steps from `v` ends at `u`, over the degree of `u`. Pairs are sorted."""
     chances = np.zeros((len(pairs), _STEPS - 1), np.float32)
@@ -129,7 +129,7 @@ def _walk_chances(starts: Ints, neighbours: Ints, pairs: Ints) -> Floats:
     return chances
 
 
-@njit(cache=True)
+@compiled()
 def _near(starts: Ints, neighbours: Ints, firsts: Ints, most: int) -> Ints:
     pairs, filled = np.empty((len(firsts) * most, 2), np.int64), 0
     one, two, three = np.zeros((3, len(starts)), np.float32)

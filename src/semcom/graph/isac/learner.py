@@ -12,7 +12,7 @@ from semcom.graph.options import IsacConfig
 from semcom.graph.prior import Prior
 from semcom.graph.rules import Arrays, SoftmaxRule
 from semcom.graph.terms import Terms
-from semcom.link.channels import AWGN
+from semcom.link.channels.block_fading import AWGN
 from semcom.training.loop import Job
 
 _FEWEST_STEPS, _MOST_STEPS, _TERMS_A_STEP = 600, 4000, 6

@@ -7,7 +7,7 @@ which every IEEE 754 machine rounds alike, and the interval is held in Python's 
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.text.lmmap.prior import Prior
+from semcom.text.priors.ngram import NgramPrior
 
 _SCALE = float(1 << 32)
 
@@ -15,7 +15,7 @@ _SCALE = float(1 << 32)
 class _Context:
     """The prior's state after some tokens."""
 
-    def __init__(self, prior: Prior) -> None:
+    def __init__(self, prior: NgramPrior) -> None:
         self._prior, self.boundary = prior, len(prior.frequency) - 1
         self._node = 1 + self.boundary
 
@@ -44,7 +44,7 @@ class _Context:
                 return
 
 
-def compress(prior: Prior, ids: NDArray[np.int32]) -> NDArray[np.uint8]:
+def compress(prior: NgramPrior, ids: NDArray[np.int32]) -> NDArray[np.uint8]:
     """The shortest binary fraction in the interval of these tokens and the line's end. Zeros may follow it."""
     context = _Context(prior)
     low, width, whole = 0, 1, 1  # The interval is [low, low + width) / whole.
@@ -59,7 +59,7 @@ def compress(prior: Prior, ids: NDArray[np.int32]) -> NDArray[np.uint8]:
     return np.array([int(bit) for bit in f"{point:0{length}b}".rstrip("0")], np.uint8)
 
 
-def expand(prior: Prior, bits: NDArray[np.uint8], max_tokens: int) -> list[int]:
+def expand(prior: NgramPrior, bits: NDArray[np.uint8], max_tokens: int) -> list[int]:
     """The inverse of `compress`. Damaged bits give some line, which stops once they are well used up."""
     context, ids = _Context(prior), list[int]()
     place, whole = int("0" + "".join(map(str, bits.tolist())), 2), 1 << len(bits)  # Within the current interval.

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 import torch
 from torch import Tensor
 
-from semcom.link.phy import phy
+from semcom.link.sionna_import import phy
 
 TAIL_BITS = 6
 """That terminate the convolutional code, whose constraint length is one more."""

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from semcom.errors import CannotCarry
-from semcom.link.crossing import by_length
+from semcom.link.simulation import by_length
 from semcom.link.system import Decoded, Observation, SideInformation, System
 from semcom.text.digital import coding
 from semcom.text.digital.characters import PrefixCode

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from semcom.errors import CannotCarry
-from semcom.link.channels import unit_power
-from semcom.link.crossing import by_length
+from semcom.link.channels.block_fading import unit_power
 from semcom.link.sequences import qpsk
+from semcom.link.simulation import by_length
 from semcom.link.system import Decoded, Observation, System
 from semcom.text.digital import coding
 from semcom.text.digital.arithmetic import compress, expand
-from semcom.text.lmmap.prior import Prior, unpack_prior
 from semcom.text.lmmap.system import Trained
+from semcom.text.priors.ngram import NgramPrior, unpack_prior
 from semcom.text.tokens import Tokens, line_faults
 from semcom.training.folder import fingerprint
 
@@ -46,7 +46,7 @@ def _pilots() -> Tensor:
 @dataclass(frozen=True)
 class _Ends:
     tokens: Tokens
-    prior: Prior
+    prior: NgramPrior
 
     def transmit(self, messages: Sequence[str]) -> list[Tensor]:
         faults = line_faults(messages, _MAX_BYTES)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from semcom.text.lmmap.decision import Decision
 from semcom.text.lmmap.estimates import Guess
 from semcom.text.lmmap.framing import checksum
-from semcom.text.lmmap.prior import Prior, log_prior
 from semcom.text.lmmap.search import Search
+from semcom.text.priors.ngram import NgramPrior, log_prior
 from semcom.text.tokens import Tokens
 
 FALSE_PASS = 1e-3
@@ -66,7 +66,7 @@ def verify(search: Search, decisions: Sequence[Decision], own: Line, tail: NDArr
     return own._replace(confidence=float(listed.probability[(listed.lines == own.ids).all(1)].sum())), False
 
 
-def rescore(prior: Prior, decision: Decision, own: Line, tokens: Tokens, second_opinion: LineScorer) -> Line:
+def rescore(prior: NgramPrior, decision: Decision, own: Line, tokens: Tokens, second_opinion: LineScorer) -> Line:
     """The likeliest line if the prior is the geometric mean of ours and another.
 
     The other is slow, so it is asked only where the line is in doubt and a short list may well hold it.
@@ -85,7 +85,7 @@ def rescore(prior: Prior, decision: Decision, own: Line, tokens: Tokens, second_
     return Line(best, chances.clip(0, 1), float(after.max()))
 
 
-def _list(prior: Prior, decisions: Sequence[Decision], own: Line, most: int) -> Candidates:
+def _list(prior: NgramPrior, decisions: Sequence[Decision], own: Line, most: int) -> Candidates:
     """Up to `most` lines with the likeliest tokens, weighed by the prior and the channel."""
     rivals, posterior, fit = (
         np.concatenate([getattr(decision, name) for decision in decisions]) for name in ("rivals", "posterior", "fit")

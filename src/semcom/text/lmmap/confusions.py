@@ -9,7 +9,7 @@ from torch import Tensor
 from semcom.text.lmmap.codebook import Codebook
 from semcom.text.lmmap.lattice import forward_backward
 from semcom.text.lmmap.likelihood import log_likelihoods, to_likelihoods
-from semcom.text.lmmap.prior import Prior, sample_line
+from semcom.text.priors.ngram import NgramPrior, sample_line
 
 RIVALS = 31
 _SNR_DB = (-6.0, 5.0)  # For slots of 8 symbols: from where little is read to where almost all is.
@@ -28,7 +28,7 @@ class Confusions:
     """(vocabulary,): how the probability of the other tokens is spread, on average."""
 
 
-def collect_confusions(prior: Prior, codebook: Codebook, slots: int, seed: int) -> Confusions:
+def collect_confusions(prior: NgramPrior, codebook: Codebook, slots: int, seed: int) -> Confusions:
     """Decode lines drawn from the prior, with every fourth slot blanked, and keep the posteriors of those."""
     rng, width = np.random.default_rng(seed), codebook.width
     rivals, chances, snrs = [], [], list[float]()

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from semcom.compiled import compiled
 from semcom.text.lmmap.estimates import Expected, Known, Stretch
 from semcom.text.lmmap.nearest import read_nearest
 from semcom.text.lmmap.search import Pass, Search
@@ -72,7 +72,7 @@ def _weigh(search: Search, stretch: Stretch, passes: list[Pass], starts_word: ND
     return Decision(rivals, chances, fit, float(confidence), best.expected, best.known, best.evidence)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _likeliest(posterior: NDArray[np.float32]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     rivals = np.zeros((len(posterior), _RIVALS), np.int32)
     chances = np.zeros((len(posterior), _RIVALS), np.float32)
@@ -89,7 +89,7 @@ def _likeliest(posterior: NDArray[np.float32]) -> tuple[NDArray[np.int32], NDArr
     return rivals, chances
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _choose(
     posterior: NDArray[np.float32],
     rivals: NDArray[np.int32],

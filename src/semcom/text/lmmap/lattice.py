@@ -8,10 +8,10 @@ are not followed keep their probability, pooled in one state that remembers no t
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from semcom.text.lmmap.prior import Prior
+from semcom.compiled import compiled
+from semcom.text.priors.ngram import NgramPrior
 
 _Index = np.int64  # Passed as one type throughout, so that each helper is compiled once.
 _POOL, _ROOT = 0, 1  # The first two slots at each position.
@@ -33,12 +33,12 @@ class _Lattice(NamedTuple):
     source: NDArray[np.int32]
     target: NDArray[np.int32]
     share: NDArray[np.float32]
-    """Prior × likelihood."""
+    """NgramPrior × likelihood."""
     total: NDArray[np.float32]
     """By position: what the forward probabilities were divided by."""
 
 
-def forward_backward(prior: Prior, table: NDArray[np.float32], cut: float, starts: bool, ends: bool) -> float:
+def forward_backward(prior: NgramPrior, table: NDArray[np.float32], cut: float, starts: bool, ends: bool) -> float:
     """Overwrite likelihoods, (positions, vocabulary), with posteriors, and return the log of the evidence.
 
     `starts` and `ends` say whether a line starts and ends with these tokens.
@@ -61,8 +61,8 @@ def forward_backward(prior: Prior, table: NDArray[np.float32], cut: float, start
     return _forward(prior, table, lattice, cut, starts) + _backward(prior, table, lattice, ends)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _forward(prior: Prior, table: NDArray[np.float32], lattice: _Lattice, cut: float, starts: bool) -> float:
+@compiled(fastmath=True, error_model="numpy")
+def _forward(prior: NgramPrior, table: NDArray[np.float32], lattice: _Lattice, cut: float, starts: bool) -> float:
     """Build the lattice. Leaves in `table` the forward probability of each token that went to the pool."""
     token, weight, backoff, suffix, children, frequency = prior
     states, node, parent, mass, pooled, moves, source, target, share, totals = lattice
@@ -135,8 +135,8 @@ def _forward(prior: Prior, table: NDArray[np.float32], lattice: _Lattice, cut: f
     return evidence
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _backward(prior: Prior, table: NDArray[np.float32], lattice: _Lattice, ends: bool) -> float:
+@compiled(fastmath=True, error_model="numpy")
+def _backward(prior: NgramPrior, table: NDArray[np.float32], lattice: _Lattice, ends: bool) -> float:
     """Turn what `_forward` left in `table` into posteriors. Returns the log-probability of the ending."""
     token, weight, backoff, _, children, frequency = prior
     states, node, parent, mass, pooled, moves, source, target, share, totals = lattice
@@ -170,7 +170,7 @@ def _backward(prior: Prior, table: NDArray[np.float32], lattice: _Lattice, ends:
     return np.log(ending)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _arrive(
     wanted: _Index,
     suffix: NDArray[np.int32],
@@ -196,7 +196,7 @@ def _arrive(
         count += 1
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _place(wanted: _Index, slots: NDArray[np.int32], node: NDArray[np.int32]) -> _Index:
     """Where a node is in the hash table, or the empty place where it belongs."""
     place = (wanted * 2654435761 >> 12) & (len(slots) - 1)

@@ -1,16 +1,16 @@
 """Compiled loops from correlations with the codebook to likelihoods."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from semcom.compiled import compiled
 from semcom.text.lmmap.codebook import Codebook
 
 _BLOCK = 2048  # Tokens whose codewords stay in the cache while every slot is tried.
 _NEGLIGIBLE = -45.0  # Nats below the best token. No prior here makes up for so many.
 
 
-@njit(cache=True, inline="always", fastmath=True)
+@compiled(inline="always", fastmath=True)
 def _exp(x: np.float32) -> np.float32:
     """exp(x) for x ≤ 0, within 1% down to -30, by products alone so that loops over it vectorise."""
     s = max(x, np.float32(_NEGLIGIBLE)) * np.float32(1 / 128)
@@ -20,7 +20,7 @@ def _exp(x: np.float32) -> np.float32:
     return y if x > np.float32(_NEGLIGIBLE) else np.float32(0)
 
 
-@njit(cache=True, inline="always", fastmath=True)
+@compiled(inline="always", fastmath=True)
 def _largest(row: NDArray[np.float32]) -> np.float32:
     """max(row, 0). Floats of one sign order as their bits do, and only the integers' maximum vectorises."""
     bits, top = row.view(np.int32), np.zeros(1, np.int32)
@@ -42,7 +42,7 @@ def log_likelihoods(
     return table
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _correlate(
     table: NDArray[np.float32],
     reals: NDArray[np.float32],
@@ -75,7 +75,7 @@ def _correlate(
                     row[v] += a * p[v] + b * q[v] + c * r[v] + d * s[v]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def to_likelihoods(table: NDArray[np.float32]) -> float:
     """Overwrite each row of logs with their exponentials, scaled so that the largest is 1. Returns the log scale."""
     scale = 0.0
@@ -89,7 +89,7 @@ def to_likelihoods(table: NDArray[np.float32]) -> float:
     return scale
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def two_best(table: NDArray[np.float32]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
     """Each row's largest place, and its lead over the next. Overwrites the table."""
     ids, margins = np.empty(len(table), np.int32), np.empty(len(table))
@@ -104,7 +104,7 @@ def two_best(table: NDArray[np.float32]) -> tuple[NDArray[np.int32], NDArray[np.
     return ids, margins
 
 
-@njit(cache=True, inline="always", fastmath=True)
+@compiled(inline="always", fastmath=True)
 def _lift(row: NDArray[np.float32]) -> np.float32:
     """Shift a row so that its two largest are not negative, as `_largest` needs. Returns what was taken off."""
     floor = min(row[0], row[1])
@@ -113,7 +113,7 @@ def _lift(row: NDArray[np.float32]) -> np.float32:
     return floor
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def unigram_evidence(
     evidence: NDArray[np.float64],
     hs: NDArray[np.complex128],

@@ -3,9 +3,9 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from semcom.compiled import compiled
 from semcom.text.lmmap.codebook import Codebook
 from semcom.text.lmmap.estimates import Stretch
 
@@ -60,7 +60,7 @@ def _transitions(symbols: float) -> NDArray[np.float64]:
     return steps / steps.sum(2, keepdims=True)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _shortlist(
     directions: NDArray[np.complex64],
     reals: NDArray[np.float32],

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from semcom.link.crossing import chunks
+from semcom.link.simulation import chunks
 from semcom.link.system import Decoded, Observation
 from semcom.text.lmmap.candidates import Line, LineScorer, rescore, verify
 from semcom.text.lmmap.decision import Decision

@@ -15,7 +15,7 @@ from semcom.text.lmmap.estimates import Expected, Guess, Known, Stretch
 from semcom.text.lmmap.lattice import forward_backward
 from semcom.text.lmmap.likelihood import log_likelihoods, to_likelihoods
 from semcom.text.lmmap.nearest import Nearest
-from semcom.text.lmmap.prior import Prior, log_prior
+from semcom.text.priors.ngram import NgramPrior, log_prior
 
 _CUT = 1.5e-3
 _MOST_REFINEMENTS = 4
@@ -41,7 +41,7 @@ class Pass(NamedTuple):
 
 
 class Search:
-    def __init__(self, prior: Prior, codebook: Codebook, effort: float) -> None:
+    def __init__(self, prior: NgramPrior, codebook: Codebook, effort: float) -> None:
         self.prior, self.codebook, self.effort = prior, codebook, effort
         self._acquisition = Acquisition(prior.frequency[:-1], codebook)
 

@@ -61,9 +61,9 @@ class _Ends:
 
     @cached_property
     def _receiver(self) -> Receiver:
-        from semcom.text.lmmap.prior import unpack_prior
         from semcom.text.lmmap.receiver import LmMapReceiver
         from semcom.text.lmmap.search import Search
+        from semcom.text.priors.ngram import unpack_prior
 
         with unpacking(self.folder):
             prior = unpack_prior(self.trained.packed_prior)

@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 from torch import Generator, Tensor
 
 from semcom.errors import require
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 from semcom.terminal import remark
 from semcom.text.corpus import Corpus, count_words
 from semcom.text.forms import TrainingForm, in_form
 from semcom.text.lmmap.codebook import Codebook
 from semcom.text.lmmap.config import MAX_VOCABULARY, LmMapConfig
 from semcom.text.lmmap.confusions import Confusions, collect_confusions
-from semcom.text.lmmap.counting import estimate_prior
 from semcom.text.lmmap.framing import LONG_LINE, Framing
-from semcom.text.lmmap.merging import blends
-from semcom.text.lmmap.prior import Prior, log_prior, unpack_prior
 from semcom.text.lmmap.shaping import Codewords, kept_apart, soft_errors
 from semcom.text.lmmap.system import Trained
+from semcom.text.priors.counting import estimate_prior
+from semcom.text.priors.merging import blends
+from semcom.text.priors.ngram import NgramPrior, log_prior, unpack_prior
 from semcom.text.tokens import Packed, Tokens, save_tokens
 from semcom.training.device import pick_device
 from semcom.training.folder import claim, fingerprint, read_config, unpacking
@@ -126,7 +126,7 @@ def _read(folder: Path) -> Trained:
     return Trained.read(folder, config)
 
 
-def bits_needed(prior: Prior, sentences: Packed) -> float:
+def bits_needed(prior: NgramPrior, sentences: Packed) -> float:
     """For all these sentences, under the language model."""
     return -sum(log_prior(prior, ids, True, True) for ids in sentences.rows()) / math.log(2)
 

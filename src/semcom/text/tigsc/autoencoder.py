@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from semcom.link.channels import unit_power
+from semcom.link.channels.block_fading import unit_power
 from semcom.text.tigsc.config import AutoencoderConfig
 from semcom.text.tigsc.transformer import DecoderLayer, EncoderLayer, sinusoids
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Generator, Tensor, nn
 
-from semcom.link.channels import unit_power
-from semcom.link.crossing import disclose
-from semcom.link.names import named_channel
-from semcom.link.options import ChannelOptions
+from semcom.link.channels.block_fading import unit_power
+from semcom.link.channels.names import named_channel
+from semcom.link.channels.options import ChannelOptions
+from semcom.link.simulation import disclose
 from semcom.link.system import SideInformation
 from semcom.text.tigsc import losses
 from semcom.text.tigsc.autoencoder import Decoder, Encoder, to_signal, to_symbols

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from semcom.errors import CannotCarry
-from semcom.link.crossing import by_length
+from semcom.link.simulation import by_length
 from semcom.link.system import Decoded, Observation, System
 from semcom.text.tigsc.config import AutoencoderConfig, GanConfig
 from semcom.text.tigsc.model import Model

@@ -12,7 +12,7 @@ from torch import Generator, Tensor, nn
 
 from semcom.errors import require
 from semcom.intervals import Tally
-from semcom.link.crossing import chunks, seeded
+from semcom.link.simulation import chunks, seeded
 from semcom.terminal import remark
 from semcom.text.corpus import Corpus
 from semcom.text.forms import TrainingForm

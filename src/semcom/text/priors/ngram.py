@@ -12,14 +12,15 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from semcom.compiled import compiled
 
 _STEP = 0.25  # Weights are stored as multiples of this many nats.
 _MIN_BACKOFF = 0.002  # However sure a context is, any token can follow it.
 
 
-class Prior(NamedTuple):
+class NgramPrior(NamedTuple):
     token: NDArray[np.uint16]
     weight: NDArray[np.float32]
     backoff: NDArray[np.float32]
@@ -53,7 +54,7 @@ def pack_prior(
     return stored
 
 
-def unpack_prior(stored: Mapping[str, NDArray]) -> Prior:
+def unpack_prior(stored: Mapping[str, NDArray]) -> NgramPrior:
     """The inverse of `pack_prior`. Raises ValueError unless the arrays make a trie that is safe to walk."""
     try:
         with ThreadPoolExecutor() as pool:
@@ -67,13 +68,13 @@ def unpack_prior(stored: Mapping[str, NDArray]) -> Prior:
     ):
         raise ValueError("the language model's arrays differ in size")
     weight, backoff, children = np.zeros(size, np.float32), np.empty(size, np.float32), np.empty(size + 1, np.int32)
-    prior = Prior(np.zeros(size, np.uint16), weight, backoff, np.zeros(size, np.int32), children, frequency)
+    prior = NgramPrior(np.zeros(size, np.uint16), weight, backoff, np.zeros(size, np.int32), children, frequency)
     _link(prior, gaps, counts, levels, np.exp(-_STEP * np.arange(256)).astype(np.float32))
     return prior
 
 
-@njit(cache=True, nogil=True)
-def _link(prior: Prior, gaps: NDArray, counts: NDArray, levels: NDArray, weights: NDArray[np.float32]) -> None:
+@compiled()
+def _link(prior: NgramPrior, gaps: NDArray, counts: NDArray, levels: NDArray, weights: NDArray[np.float32]) -> None:
     """Fill the prior in from the stored bytes, and make each node's probabilities sum to 1."""
     token, weight, backoff, suffix, children, _ = prior
     size, reached = len(token), 1
@@ -104,8 +105,8 @@ def _link(prior: Prior, gaps: NDArray, counts: NDArray, levels: NDArray, weights
                 weight[child] *= kept / total
 
 
-@njit(cache=True, nogil=True)
-def sample_line(prior: Prior, uniform: NDArray[np.float64]) -> NDArray[np.int32]:
+@compiled()
+def sample_line(prior: NgramPrior, uniform: NDArray[np.float64]) -> NDArray[np.int32]:
     """A line drawn from the model, given a uniform number for each token that it may have."""
     boundary = len(prior.frequency) - 1
     ids, node = np.empty(len(uniform), np.int32), 1 + boundary
@@ -124,8 +125,8 @@ def sample_line(prior: Prior, uniform: NDArray[np.float64]) -> NDArray[np.int32]
     return ids
 
 
-@njit(cache=True, nogil=True)
-def log_prior(prior: Prior, ids: NDArray[np.int32], starts: bool, ends: bool) -> float:
+@compiled()
+def log_prior(prior: NgramPrior, ids: NDArray[np.int32], starts: bool, ends: bool) -> float:
     """The natural log of the probability of tokens that start a line, or not, and end it, or not."""
     boundary = len(prior.frequency) - 1
     # The line so far ends in `node`. The model is there, or at one of its suffixes, with these probabilities.

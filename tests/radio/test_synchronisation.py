@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy import signal
 
 import semcom
-from semcom.link.crossing import seeded
-from semcom.link.radio.detection import Detector
-from semcom.link.radio.pulse import ROLL_OFF, matched, pulse
+from semcom.link.simulation import seeded
+from semcom.radio.linear.detection import Detector
+from semcom.radio.linear.pulse import ROLL_OFF, matched, pulse
 
 
 def random_bursts(*lengths):

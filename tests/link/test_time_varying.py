@@ -4,7 +4,7 @@ import torch
 from scipy import special, stats
 
 import semcom
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 
 
 def gains(channel, bursts, symbols, seed=0):

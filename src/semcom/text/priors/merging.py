@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.text.lmmap.prior import Prior, pack_prior
+from semcom.text.priors.ngram import NgramPrior, pack_prior
 
 
-def blends(old: Prior, new: Prior, shares: tuple[float, ...]) -> Iterator[dict[str, NDArray]]:
+def blends(old: NgramPrior, new: NgramPrior, shares: tuple[float, ...]) -> Iterator[dict[str, NDArray]]:
     """For each share of the new model, the stored form of a model with the n-grams of both.
 
     `new` has the tokens of `old` under the same ids, and may have more. A context that only one of them
@@ -26,7 +26,7 @@ def blends(old: Prior, new: Prior, shares: tuple[float, ...]) -> Iterator[dict[s
         yield pack_prior(parent, suffix, np.where(shared, mix @ weights, weights.sum(0)), mix @ frequencies)
 
 
-def _union(old: Prior, new: Prior) -> tuple[NDArray[np.int64], NDArray[np.int64], list[NDArray[np.int64]]]:
+def _union(old: NgramPrior, new: NgramPrior) -> tuple[NDArray[np.int64], NDArray[np.int64], list[NDArray[np.int64]]]:
     """The parents and suffixes of the joint trie, and where in it each model's nodes go."""
     size, priors = len(new.frequency), (old, new)
     parents = [np.repeat(np.arange(-1, len(prior.token)), np.diff(prior.children, prepend=0)) for prior in priors]

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import semcom
-from semcom.link.crossing import seeded
+from semcom.link.simulation import seeded
 
 
 def bursts_of(lengths):

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from semcom.errors import SemcomError, require
 from semcom.files import display_name
-from semcom.link.radio import audio
-from semcom.link.recording import read_metadata, recording_paths
-from semcom.link.samples import SampleType
+from semcom.radio import audio
+from semcom.radio.recording import read_metadata, recording_paths
+from semcom.radio.samples import SampleType
 
 _RAW_ENDINGS = {
     **dict.fromkeys((".cf32", ".fc32", ".cfile"), "cf32"),

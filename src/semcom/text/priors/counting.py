@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.text.lmmap.prior import pack_prior
+from semcom.text.priors.ngram import pack_prior
 from semcom.text.tokens import Packed
 
 _UNIFORM_SHARE = 0.002  # Of the unigram distribution, so that a token never seen costs a bounded number of nats.

@@ -11,7 +11,7 @@ import torch
 from torch import Generator, Tensor
 
 from semcom.errors import SemcomError, require
-from semcom.link.channels import Arrival, Channel, complex_normal
+from semcom.link.channels.block_fading import Arrival, Channel, complex_normal
 from semcom.link.system import Decoded, Observation, SideInformation, System
 
 T = TypeVar("T")

@@ -14,13 +14,13 @@ from torch import Tensor
 
 from semcom.errors import require
 from semcom.files import replacing
-from semcom.link.radio import audio
-from semcom.link.radio.capture import raw_type
-from semcom.link.radio.frame import Frames, guard
-from semcom.link.radio.pulse import ROLL_OFF, TAIL, shape
-from semcom.link.recording import MAX_BURST_SAMPLES, describe, write_recording
-from semcom.link.samples import encode
 from semcom.link.system import System
+from semcom.radio import audio
+from semcom.radio.capture import raw_type
+from semcom.radio.linear.frame import Frames, guard
+from semcom.radio.linear.pulse import ROLL_OFF, TAIL, shape
+from semcom.radio.recording import MAX_BURST_SAMPLES, describe, write_recording
+from semcom.radio.samples import encode
 
 PEAK = 0.9
 """Of full scale, which leaves room for the peaks between samples."""

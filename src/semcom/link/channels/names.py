@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from semcom.errors import require
-from semcom.link.channels import AWGN, Channel, DeepscConventions, Rayleigh, Rician
-from semcom.link.moving import PROFILES, CarrierOffset, Doppler, Tdl
-from semcom.link.options import ChannelOptions
+from semcom.link.channels.block_fading import AWGN, Channel, DeepscConventions, Rayleigh, Rician
+from semcom.link.channels.options import ChannelOptions
+from semcom.link.channels.time_varying import PROFILES, CarrierOffset, Doppler, Tdl
 
 
 def named_channel(name: str, options: ChannelOptions = ChannelOptions(), samples_per_symbol: float = 1) -> Channel:

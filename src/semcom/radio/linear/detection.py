@@ -12,10 +12,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from semcom.link.radio.frame import MULTIPLES, PREAMBLE, SHORT, WORD, WORDS, Frames, guard
-from semcom.link.radio.pulse import OVERSAMPLING, TAIL, matched
-from semcom.link.radio.recovery import Recovered, recover
 from semcom.link.system import System
+from semcom.radio.linear.frame import MULTIPLES, PREAMBLE, SHORT, WORD, WORDS, Frames, guard
+from semcom.radio.linear.pulse import OVERSAMPLING, TAIL, matched
+from semcom.radio.linear.recovery import Recovered, recover
 
 _WORTH_A_LOOK = 0.25  # Of the preamble.
 _SURE = 0.56  # Of the preamble alone, whatever follows.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.link.radio.frame import Layout
-from semcom.link.radio.pulse import OVERSAMPLING
+from semcom.radio.linear.frame import Layout
+from semcom.radio.linear.pulse import OVERSAMPLING
 
 _BLOCK = 1024  # Symbols that share one estimate. A clock that is 100 ppm off slips by a tenth of a symbol in them.
 _DELAYS = np.linspace(-0.4, 0.4, 9)

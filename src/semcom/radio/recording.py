@@ -13,8 +13,8 @@ from torch import Tensor
 
 from semcom.errors import SemcomError, require
 from semcom.files import read_json, replacing, require_version, write_json
-from semcom.link.samples import SampleType, encode
 from semcom.link.system import System
+from semcom.radio.samples import SampleType, encode
 
 VERSION = 1
 MAX_BURST_SAMPLES = 1 << 26

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import torch
 
-from semcom.link.crossing import receive
-from semcom.link.radio.capture import Capture
-from semcom.link.radio.detection import Detector, Found
-from semcom.link.radio.pulse import TAIL
-from semcom.link.recording import check_maker
+from semcom.link.simulation import receive
 from semcom.link.system import Decoded, Observation, System
+from semcom.radio.capture import Capture
+from semcom.radio.linear.detection import Detector, Found
+from semcom.radio.linear.pulse import TAIL
+from semcom.radio.recording import check_maker
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import torch
 from torch import Generator, Tensor
 
 from semcom.errors import require
-from semcom.link.channels import AWGN, Arrival, complex_normal
-from semcom.link.phy import phy
+from semcom.link.channels.block_fading import AWGN, Arrival, complex_normal
+from semcom.link.sionna_import import phy
 
 Profile = Literal["A", "B", "C", "D", "E"]
 PROFILES: tuple[Profile, ...] = ("A", "B", "C", "D", "E")

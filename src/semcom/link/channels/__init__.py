@@ -1,0 +1,1 @@
+"""The simulated channels: block fading, gains that vary within a burst, and their names."""

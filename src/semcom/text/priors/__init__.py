@@ -1,0 +1,1 @@
+"""Priors: the language models under which text is compressed and decoded."""
