@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import semcom
 from semcom.link.simulation import seeded
-from semcom.text.lmmap.framing import MAX_BYTES, Framing
+from semcom.text.lmmap.code.framing import MAX_BYTES, Framing
 from semcom.text.lmmap.system import load_lmmap
 from semcom.training.folder import read_config
 

@@ -4,9 +4,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from semcom.text.lmmap.codebook import Codebook
-from semcom.text.lmmap.lattice import forward_backward
-from semcom.text.lmmap.likelihood import log_likelihoods, to_likelihoods, two_best
+from semcom.text.lmmap.code.codebook import Codebook
+from semcom.text.lmmap.decoding.lattice import forward_backward
+from semcom.text.lmmap.decoding.likelihood import log_likelihoods, to_likelihoods, two_best
 from semcom.text.priors.counting import estimate_prior
 from semcom.text.priors.merging import blends
 from semcom.text.priors.ngram import log_prior, sample_line, unpack_prior

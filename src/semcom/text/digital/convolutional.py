@@ -23,7 +23,7 @@ _MAX_BYTES = 4096
 
 
 @dataclass(frozen=True)
-class _Ends:
+class Transceiver:
     code: PrefixCode
     alphabet: frozenset[str] | None
 
@@ -64,7 +64,7 @@ def _demodulate(bursts: list[Tensor]) -> list[NDArray[np.uint8]]:
 
 def fixed_cc(csi: bool) -> System:
     code = PrefixCode.fixed()
-    return _system("fixed-cc", _Ends(code, frozenset(map(chr, code.words))), csi)
+    return _system("fixed-cc", Transceiver(code, frozenset(map(chr, code.words))), csi)
 
 
 def huffman_cc(source: Trained, csi: bool) -> System:
@@ -74,9 +74,9 @@ def huffman_cc(source: Trained, csi: bool) -> System:
     for piece, count in zip(source.tokens.pieces, occurrences, strict=False):
         for byte in piece:
             counts[byte] += count
-    return _system("huffman-cc", _Ends(PrefixCode.huffman(counts), None), csi)
+    return _system("huffman-cc", Transceiver(PrefixCode.huffman(counts), None), csi)
 
 
-def _system(name: str, ends: _Ends, csi: bool) -> System:
+def _system(name: str, ends: Transceiver, csi: bool) -> System:
     codebook = fingerprint(repr(sorted(ends.code.words.items())))
     return System(name, ends, ends, SideInformation(csi), codebook, sends_length=lambda n: 2 * n > coding.TAIL_BITS)

@@ -44,7 +44,7 @@ def _pilots() -> Tensor:
 
 
 @dataclass(frozen=True)
-class _Ends:
+class Transceiver:
     tokens: Tokens
     prior: NgramPrior
 
@@ -123,7 +123,7 @@ def _estimate(y: Tensor) -> tuple[Tensor, Tensor]:
 
 def lm_ldpc(source: Trained) -> System:
     """The system that uses the tokens and the language model of this `lm-map`."""
-    ends = _Ends(source.tokens, unpack_prior(source.packed_prior))
+    ends = Transceiver(source.tokens, unpack_prior(source.packed_prior))
     model = [torch.from_numpy(source.packed_prior[name]) for name in sorted(source.packed_prior)]
     codebook = fingerprint(repr(source.tokens.pieces), f"{_PILOTS} {_PER_LINE} {_PER_BIT}", *model)
     return System("lm-ldpc", ends, ends, codebook=codebook, sends_length=_BITS.__contains__)

@@ -13,22 +13,24 @@ from threadpoolctl import ThreadpoolController
 
 from semcom.link.simulation import chunks
 from semcom.link.system import Decoded, Observation
-from semcom.text.lmmap.candidates import Line, LineScorer, rescore, verify
-from semcom.text.lmmap.decision import Decision
-from semcom.text.lmmap.estimates import Known, Stretch
-from semcom.text.lmmap.framing import Framing, scrambler
-from semcom.text.lmmap.search import Search
-from semcom.text.lmmap.tracking import Tracker
+from semcom.text.lmmap.code.framing import Framing, scrambler
+from semcom.text.lmmap.decoding.candidates import Line, LineScorer, rescore, verify
+from semcom.text.lmmap.decoding.decision import Decision
+from semcom.text.lmmap.decoding.search import JointSearch
+from semcom.text.lmmap.estimation.statistics import Segment, SufficientStatistics
+from semcom.text.lmmap.estimation.tracking import Tracker
 from semcom.text.tokens import Tokens
 
 _TASK_BURSTS = 16
-_STRETCH_TOKENS = 64  # Longer lines are searched a stretch at a time, in flat memory.
-_REMEMBERED = 16  # Symbols. What one stretch tells the next counts for no more, since the channel may have moved.
+_SEGMENT_TOKENS = 64  # Longer lines are searched a segment at a time, in flat memory.
+_REMEMBERED = 16  # Symbols. What one segment tells the next counts for no more, since the channel may have moved.
 _NOISE_MARGIN = 6.5  # Nats. Fitting a fade to noise alone seldom finds this much evidence.
 
 
 class LmMapReceiver:
-    def __init__(self, tokens: Tokens, framing: Framing, search: Search, second_opinion: LineScorer | None) -> None:
+    def __init__(
+        self, tokens: Tokens, framing: Framing, search: JointSearch, second_opinion: LineScorer | None
+    ) -> None:
         self._tokens, self._framing, self._search = tokens, framing, search
         self._second_opinion = second_opinion
         self._tracker = Tracker(search, np.array([piece.startswith(b" ") for piece in tokens.pieces]))
@@ -45,11 +47,11 @@ class LmMapReceiver:
                 return list(chain.from_iterable(pool.map(lambda task: list(map(self._receive, task)), tasks)))
 
     def _receive(self, observation: Observation) -> Decoded:
-        y, told = _receptions(observation)
+        y, true_csi = _receptions(observation)
         count = self._framing.tokens(len(observation.samples))
         if not len(y) or count is None:
             return Decoded("", 0.0, (), False if y.shape[1] % 2 else None)
-        decisions = self._read(y, told, count)
+        decisions = self._read(y, true_csi, count)
         signal = 1 / (1 + math.exp(min(50, _NOISE_MARGIN - max(decision.evidence for decision in decisions))))
         line, verified = Line.chosen(decisions), None
         if (tail := y[:, self._framing.symbols(count) :]).size:
@@ -64,20 +66,20 @@ class LmMapReceiver:
         chances = line.chances * (1 + signal) / 2  # No word is sure unless there is a signal.
         return Decoded(text, confidence, self._word_confidences(line.ids, chances, confidence), verified)
 
-    def _read(self, y: NDArray[np.complex64], told: NDArray[np.complex128] | None, count: int) -> list[Decision]:
-        """A decision for each stretch. Each starts from what those before it found of the channel."""
+    def _read(self, y: NDArray[np.complex64], true_csi: NDArray[np.complex128] | None, count: int) -> list[Decision]:
+        """A decision for each segment. Each starts from what those before it found of the channel."""
         all_slots, pilots = self._framing.slots(count), y[:, : self._framing.pilots].astype(complex)
         at = self._framing.pilots
-        known = Known(pilots.sum(1), (np.abs(pilots) ** 2).sum(1), np.full(len(y), float(at)), at)
+        statistics = SufficientStatistics(pilots.sum(1), (np.abs(pilots) ** 2).sum(1), np.full(len(y), float(at)), at)
         decisions = []
-        for first, stop in pairwise(np.linspace(0, count, -(-count // _STRETCH_TOKENS) + 1).round().astype(int)):
+        for first, stop in pairwise(np.linspace(0, count, -(-count // _SEGMENT_TOKENS) + 1).round().astype(int)):
             slots, starts, ends = all_slots[first:stop], bool(first == 0), bool(stop == count)
             samples = y[:, at : at + slots.sum()]
             power = np.add.reduceat(np.abs(samples).astype(float) ** 2, np.cumsum(slots) - slots, 1)
             folded = self._search.codebook.fold(samples, slots)
-            stretch = Stretch(folded, power, slots, known, starts, ends, told if starts and ends else None)
-            decisions.append(self._tracker.read(stretch))
-            known, at = decisions[-1].known.worth(_REMEMBERED), at + slots.sum()
+            segment = Segment(folded, power, slots, statistics, starts, ends, true_csi if starts and ends else None)
+            decisions.append(self._tracker.read(segment))
+            statistics, at = decisions[-1].statistics.worth(_REMEMBERED), at + slots.sum()
         return decisions
 
     def _word_confidences(self, ids: NDArray[np.int32], chances: NDArray, line: float) -> tuple[float, ...]:

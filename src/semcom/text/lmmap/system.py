@@ -13,8 +13,8 @@ from torch import Tensor
 
 from semcom.errors import CannotCarry, require
 from semcom.link.system import Decoded, Observation, Receiver, SideInformation, System
-from semcom.text.lmmap.codebook import Codebook
-from semcom.text.lmmap.framing import MAX_BYTES, Framing
+from semcom.text.lmmap.code.codebook import Codebook
+from semcom.text.lmmap.code.framing import MAX_BYTES, Framing
 from semcom.text.lmmap.pretrained import Pretrained
 from semcom.text.tokens import Tokens, line_faults, load_tokens
 from semcom.training.folder import WEIGHTS, fingerprint, load_tensors, unpacking
@@ -42,7 +42,7 @@ class Trained:
 
 
 @dataclass(frozen=True)
-class _Ends:
+class Transceiver:
     folder: Path
     trained: Trained
     codebook: Codebook
@@ -61,13 +61,13 @@ class _Ends:
 
     @cached_property
     def _receiver(self) -> Receiver:
+        from semcom.text.lmmap.decoding.search import JointSearch
         from semcom.text.lmmap.receiver import LmMapReceiver
-        from semcom.text.lmmap.search import Search
         from semcom.text.priors.ngram import unpack_prior
 
         with unpacking(self.folder):
             prior = unpack_prior(self.trained.packed_prior)
-        search = Search(prior, self.codebook, self.effort)
+        search = JointSearch(prior, self.codebook, self.effort)
         return LmMapReceiver(self.trained.tokens, self.trained.framing, search, self.second_opinion)
 
 
@@ -83,7 +83,10 @@ def load_lmmap(
     """The system in a folder that `train_lmmap` wrote."""
     require(MIN_EFFORT <= effort <= MAX_EFFORT, f"effort must be from {MIN_EFFORT:g} to {MAX_EFFORT:g}")
     trained = Trained.read(folder, config)
-    ends, framing = _Ends(folder, trained, Codebook(trained.codewords), effort, checksum, pretrained), trained.framing
+    ends, framing = (
+        Transceiver(folder, trained, Codebook(trained.codewords), effort, checksum, pretrained),
+        trained.framing,
+    )
     layout = f"{framing.pilots} {framing.per_line} {framing.per_token}"
     settings = {
         f"effort {effort:g}": effort != 1,

@@ -14,11 +14,11 @@ from semcom.link.simulation import seeded
 from semcom.terminal import remark
 from semcom.text.corpus import Corpus, count_words
 from semcom.text.forms import TrainingForm, in_form
-from semcom.text.lmmap.codebook import Codebook
+from semcom.text.lmmap.code.codebook import Codebook
+from semcom.text.lmmap.code.codebook_training import Codewords, kept_apart, soft_errors
+from semcom.text.lmmap.code.confusions import Confusions, collect_confusions
+from semcom.text.lmmap.code.framing import LONG_LINE, Framing
 from semcom.text.lmmap.config import MAX_VOCABULARY, LmMapConfig
-from semcom.text.lmmap.confusions import Confusions, collect_confusions
-from semcom.text.lmmap.framing import LONG_LINE, Framing
-from semcom.text.lmmap.shaping import Codewords, kept_apart, soft_errors
 from semcom.text.lmmap.system import Trained
 from semcom.text.priors.counting import estimate_prior
 from semcom.text.priors.merging import blends

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcom.compiled import compiled
-from semcom.text.lmmap.codebook import Codebook
+from semcom.text.lmmap.code.codebook import Codebook
 
 _BLOCK = 2048  # Tokens whose codewords stay in the cache while every slot is tried.
 _NEGLIGIBLE = -45.0  # Nats below the best token. No prior here makes up for so many.

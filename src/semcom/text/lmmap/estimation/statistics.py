@@ -10,7 +10,7 @@ MIN_NOISE = 1e-3
 """Of the received power. No decision changes above 30 dB, and single precision would suffer."""
 
 
-class Guess(NamedTuple):
+class ChannelEstimate(NamedTuple):
     """A fade and a noise variance for each reception."""
 
     h: NDArray[np.complex128]
@@ -22,7 +22,7 @@ class Guess(NamedTuple):
         return float((np.abs(self.h) ** 2 / self.noise).sum())
 
 
-class Expected(NamedTuple):
+class SoftSymbols(NamedTuple):
     """What each slot holds, or holds on average."""
 
     codewords: NDArray[np.complex64]
@@ -30,7 +30,7 @@ class Expected(NamedTuple):
     energies: NDArray[np.floating]
 
 
-class Known(NamedTuple):
+class SufficientStatistics(NamedTuple):
     """Sums over symbols that are known, or already decided."""
 
     correlation: NDArray[np.complex128]
@@ -45,27 +45,29 @@ class Known(NamedTuple):
         """Σ |y - h x|²."""
         return self.received - 2 * (h.conj() * self.correlation).real + np.abs(h) ** 2 * self.sent
 
-    def guess(self, h: NDArray[np.complex128] | None = None) -> Guess:
+    def estimate(self, h: NDArray[np.complex128] | None = None) -> ChannelEstimate:
         """The least-squares fade, unless one is given, and the noise that it leaves."""
         h = self.correlation / self.sent if h is None else h
-        return Guess(h, np.maximum(self.misfit(h) / (self.symbols - 1), MIN_NOISE))
+        return ChannelEstimate(h, np.maximum(self.misfit(h) / (self.symbols - 1), MIN_NOISE))
 
-    def evidence(self, guess: Guess) -> float:
-        """The log-likelihood of these symbols under `guess`, less that of noise alone."""
-        return float((self.received - self.misfit(guess.h) / guess.noise - self.symbols * np.log(guess.noise)).sum())
+    def evidence(self, estimate: ChannelEstimate) -> float:
+        """The log-likelihood of these symbols under `estimate`, less that of noise alone."""
+        return float(
+            (self.received - self.misfit(estimate.h) / estimate.noise - self.symbols * np.log(estimate.noise)).sum()
+        )
 
-    def worth(self, symbols: int) -> "Known":
+    def worth(self, symbols: int) -> "SufficientStatistics":
         """The same fade and noise, as if from this many symbols."""
         share = symbols / self.symbols
-        return Known(self.correlation * share, self.received * share, self.sent * share, symbols)
+        return SufficientStatistics(self.correlation * share, self.received * share, self.sent * share, symbols)
 
-    def through(self, gain: NDArray[np.complex128]) -> "Known":
+    def through(self, gain: NDArray[np.complex128]) -> "SufficientStatistics":
         """The sums if the symbols had been sent with this gain."""
         return self._replace(correlation=self.correlation * gain.conj(), sent=self.sent * np.abs(gain) ** 2)
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Segment:
     """Consecutive slots of one burst, descrambled. Each whole reception has mean power 1."""
 
     folded: NDArray[np.complex64]
@@ -73,37 +75,37 @@ class Stretch:
     power: NDArray[np.float64]
     """(receptions, slots): Σ |y|²."""
     slots: NDArray[np.int64]
-    before: Known
+    before: SufficientStatistics
     starts: bool
     ends: bool
-    told: NDArray[np.complex128] | None
+    true_csi: NDArray[np.complex128] | None
     """The true fades, if the receiver is given them."""
     gains: NDArray[np.complex128] | None = None
     """(receptions, slots): a known gain of each slot, by which `folded` has been matched. A fade multiplies it."""
-    start: Guess | None = None
+    start: ChannelEstimate | None = None
     """Where the search starts, if it need not look."""
 
-    def matched(self, guess: Guess) -> NDArray[np.complex64]:
+    def matched(self, estimate: ChannelEstimate) -> NDArray[np.complex64]:
         """(slots, width): the receptions in one, such that a codeword's log-likelihood is 2 Re <c, this> - snr |c|²."""
-        return np.einsum("r,rtw->tw", guess.h.conj() / guess.noise, self.folded).astype(np.complex64)
+        return np.einsum("r,rtw->tw", estimate.h.conj() / estimate.noise, self.folded).astype(np.complex64)
 
-    def snrs(self, guess: Guess) -> NDArray[np.float64]:
+    def snrs(self, estimate: ChannelEstimate) -> NDArray[np.float64]:
         """That `snr`, for each slot."""
         if self.gains is None:
-            return np.full(len(self.slots), guess.snr)
-        return (np.abs(guess.h) ** 2 / guess.noise) @ np.abs(self.gains) ** 2
+            return np.full(len(self.slots), estimate.snr)
+        return (np.abs(estimate.h) ** 2 / estimate.noise) @ np.abs(self.gains) ** 2
 
-    def known(self, expected: Expected | None) -> Known:
-        """What is known after this stretch, if it holds these codewords, or else silence."""
+    def statistics(self, soft_symbols: SoftSymbols | None) -> SufficientStatistics:
+        """What is known after this segment, if it holds these codewords, or else silence."""
         correlation, received, sent, symbols = self.before
-        if expected:
-            correlation = correlation + (self.folded * expected.codewords.conj()).sum((1, 2), complex)
+        if soft_symbols:
+            correlation = correlation + (self.folded * soft_symbols.codewords.conj()).sum((1, 2), complex)
             sent = sent + (
-                expected.energies.sum() if self.gains is None else np.abs(self.gains) ** 2 @ expected.energies
+                soft_symbols.energies.sum() if self.gains is None else np.abs(self.gains) ** 2 @ soft_symbols.energies
             )
-        return Known(correlation, received + self.power.sum(1), sent, symbols + int(self.slots.sum()))
+        return SufficientStatistics(correlation, received + self.power.sum(1), sent, symbols + int(self.slots.sum()))
 
-    def along(self, gains: NDArray[np.complex128], start: Guess) -> "Stretch":
-        """This stretch in a channel that moves. `gains`, (receptions, 1 + slots), starts with that of `before`."""
+    def along(self, gains: NDArray[np.complex128], start: ChannelEstimate) -> "Segment":
+        """This segment in a channel that moves. `gains`, (receptions, 1 + slots), starts with that of `before`."""
         folded = self.folded * gains[:, 1:, None].conj().astype(np.complex64)
         return replace(self, folded=folded, before=self.before.through(gains[:, 0]), gains=gains[:, 1:], start=start)

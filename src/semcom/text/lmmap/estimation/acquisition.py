@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.text.lmmap.codebook import Codebook
-from semcom.text.lmmap.estimates import Guess, Known, Stretch
-from semcom.text.lmmap.likelihood import unigram_evidence
+from semcom.text.lmmap.code.codebook import Codebook
+from semcom.text.lmmap.decoding.likelihood import unigram_evidence
+from semcom.text.lmmap.estimation.statistics import ChannelEstimate, Segment, SufficientStatistics
 
 _COMMON = 512
 _SNRS = np.array([0.12, 0.3, 0.7, 1.6, 4.0])[:, None]
@@ -22,27 +22,33 @@ class Acquisition:
         self._log_shares = np.log(shares[self._common])
         self._rare_share = max(1 - float(shares[self._common].sum()), 1e-6)
 
-    def __call__(self, stretch: Stretch) -> tuple[Guess, float]:
+    def __call__(self, segment: Segment) -> tuple[ChannelEstimate, float]:
         """A guess, and about how far off its phase may be, in radians."""
-        known = stretch.before
-        if stretch.told is not None:
-            return Guess(stretch.told, np.maximum(1 - np.abs(stretch.told) ** 2, 0.1)), 0.0
-        (h, noise), spread = known.guess(), 0.0
-        if stretch.starts:  # Later stretches of a long line have the earlier ones to go by.
+        statistics = segment.before
+        if segment.true_csi is not None:
+            return ChannelEstimate(segment.true_csi, np.maximum(1 - np.abs(segment.true_csi) ** 2, 0.1)), 0.0
+        (h, noise), spread = statistics.estimate(), 0.0
+        if segment.starts:  # Later segments of a long line have the earlier ones to go by.
             for r in range(len(h)):
-                pilots = Known(known.correlation[r], known.received[r], known.sent[r], known.symbols)
-                h[r], spread = self._scan(stretch.folded[r], stretch.power[r], stretch.slots, pilots)
+                pilots = SufficientStatistics(
+                    statistics.correlation[r], statistics.received[r], statistics.sent[r], statistics.symbols
+                )
+                h[r], spread = self._scan(segment.folded[r], segment.power[r], segment.slots, pilots)
                 noise[r] = 1 - abs(h[r]) ** 2
-        return Guess(h, noise), spread if len(h) == 1 else 0.0
+        return ChannelEstimate(h, noise), spread if len(h) == 1 else 0.0
 
     def _scan(
-        self, folded: NDArray[np.complex64], power: NDArray[np.float64], slots: NDArray[np.int64], known: Known
+        self,
+        folded: NDArray[np.complex64],
+        power: NDArray[np.float64],
+        slots: NDArray[np.int64],
+        statistics: SufficientStatistics,
     ) -> tuple[complex, float]:
         """The mean fade and its phase's spread over a grid of phases and SNRs, if tokens were independent."""
         # The grid turns with the pilots, so that the result does not depend on the recording's phase.
-        hs = np.sqrt(_SNRS / (1 + _SNRS)) * _TURNS * np.exp(1j * np.angle(known.correlation))
+        hs = np.sqrt(_SNRS / (1 + _SNRS)) * _TURNS * np.exp(1j * np.angle(statistics.correlation))
         noises = 1 / (1 + _SNRS)
-        pilots = -known.misfit(hs) / noises - known.symbols * np.log(noises)
+        pilots = -statistics.misfit(hs) / noises - statistics.symbols * np.log(noises)
         evidence = pilots - power.sum() / noises - slots.sum() * np.log(noises)
         evidence[pilots < pilots.max() - _PILOT_REACH] = -1e300
         rare = noises + 1.4 * (1 - noises)  # The power of a slot with any other token, taken as Gaussian.

@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 
 from semcom.link.simulation import seeded
-from semcom.text.lmmap.shaping import kept_apart
+from semcom.text.lmmap.code.codebook_training import kept_apart
 
 
 @pytest.mark.parametrize("faint", [0, 1400])

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.text.lmmap.decision import Decision
-from semcom.text.lmmap.estimates import Guess
-from semcom.text.lmmap.framing import checksum
-from semcom.text.lmmap.search import Search
+from semcom.text.lmmap.code.framing import checksum
+from semcom.text.lmmap.decoding.decision import Decision
+from semcom.text.lmmap.decoding.search import JointSearch
+from semcom.text.lmmap.estimation.statistics import ChannelEstimate
 from semcom.text.priors.ngram import NgramPrior, log_prior
 from semcom.text.tokens import Tokens
 
@@ -54,10 +54,14 @@ class Candidates:
         return Candidates(self.lines[order], probability[order])
 
 
-def verify(search: Search, decisions: Sequence[Decision], own: Line, tail: NDArray[np.complex64]) -> tuple[Line, bool]:
+def verify(
+    search: JointSearch, decisions: Sequence[Decision], own: Line, tail: NDArray[np.complex64]
+) -> tuple[Line, bool]:
     """The line that the received checksum, (receptions, symbols), supports, and whether it is verified."""
     for most in (1, max(8, int(_CHECKED_TOKENS * search.effort / len(own.ids)))):
-        listed, verified = _apply_checksum(_list(search.prior, decisions, own, most), tail, decisions[-1].known.guess())
+        listed, verified = _apply_checksum(
+            _list(search.prior, decisions, own, most), tail, decisions[-1].statistics.estimate()
+        )
         if verified:
             break
     if listed.probability[0] > 0.5:
@@ -107,14 +111,16 @@ def _list(prior: NgramPrior, decisions: Sequence[Decision], own: Line, most: int
     return Candidates(lines[order], shares * max(covered, 1e-100))
 
 
-def _apply_checksum(candidates: Candidates, tail: NDArray[np.complex64], guess: Guess) -> tuple[Candidates, bool]:
+def _apply_checksum(
+    candidates: Candidates, tail: NDArray[np.complex64], estimate: ChannelEstimate
+) -> tuple[Candidates, bool]:
     """Weigh the candidates by the received checksum, and say if the best one is verified.
 
     The checksum of a wrong line is independent of the one that was sent, so its likelihood ratio against a random
     one has mean 1. By Markov's inequality, some wrong line's share × ratio passes x at most once in x bursts.
     The bar is twice 1 / FALSE_PASS, since `verify` tries twice.
     """
-    matched = 2 * (guess.h.conj() / guess.noise) @ tail
+    matched = 2 * (estimate.h.conj() / estimate.noise) @ tail
     random = (np.logaddexp.reduce([matched.real, -matched.real, matched.imag, -matched.imag]) - np.log(4)).sum()
     ratios = (np.array([checksum(line) for line in candidates.lines]).conj() @ matched).real - random
     shares = candidates.probability / candidates.probability.sum()

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcom.compiled import compiled
-from semcom.text.lmmap.estimates import Expected, Known, Stretch
-from semcom.text.lmmap.nearest import read_nearest
-from semcom.text.lmmap.search import Pass, Search
+from semcom.text.lmmap.decoding.nearest import read_nearest
+from semcom.text.lmmap.decoding.search import JointSearch, LatticePass
+from semcom.text.lmmap.estimation.statistics import Segment, SoftSymbols, SufficientStatistics
 
 _RIVALS = 16
 _IGNORED_NATS = 7.0  # A pass with this much less evidence than the best is left out.
@@ -26,27 +26,29 @@ class Decision:
     """The channel's log-likelihood."""
     confidence: float
     """The probability that every chosen token is right, if anything was sent at all."""
-    expected: Expected
-    known: Known
+    soft_symbols: SoftSymbols
+    statistics: SufficientStatistics
     evidence: float
     """That there is a signal, and not noise alone, in nats."""
     clear: bool = False
     """Whether the prior was not asked. `evidence` then takes all tokens to be equally likely."""
 
 
-def decide(search: Search, stretch: Stretch, starts_word: NDArray[np.bool_]) -> Decision:
-    """Read a stretch: by the nearest codewords if those are clear, and otherwise by the search."""
-    nearest = read_nearest(search.codebook, stretch)
+def decide(search: JointSearch, segment: Segment, starts_word: NDArray[np.bool_]) -> Decision:
+    """Read a segment: by the nearest codewords if those are clear, and otherwise by the search."""
+    nearest = read_nearest(search.codebook, segment)
     if not (nearest and nearest.clear):
-        return _weigh(search, stretch, search(stretch, nearest), starts_word)
+        return _weigh(search, segment, search(segment, nearest), starts_word)
     rivals, chances = np.zeros((len(nearest.ids), _RIVALS), np.int32), np.zeros((len(nearest.ids), _RIVALS), np.float32)
     rivals[:, 0], chances[:, 0] = nearest.ids, 1 - np.exp(-nearest.margins)
     fit, confidence = np.zeros(rivals.shape), float(chances[:, 0].prod())
-    whole = nearest.evidence + stretch.before.evidence(nearest.known.guess())
-    return Decision(rivals, chances, fit, confidence, nearest.expected, nearest.known, whole, clear=True)
+    whole = nearest.evidence + segment.before.evidence(nearest.statistics.estimate())
+    return Decision(rivals, chances, fit, confidence, nearest.soft_symbols, nearest.statistics, whole, clear=True)
 
 
-def _weigh(search: Search, stretch: Stretch, passes: list[Pass], starts_word: NDArray[np.bool_]) -> Decision:
+def _weigh(
+    search: JointSearch, segment: Segment, passes: list[LatticePass], starts_word: NDArray[np.bool_]
+) -> Decision:
     best = max(passes, key=lambda each: each.evidence)
     passes = [each for each in passes if each.evidence > best.evidence - _IGNORED_NATS]
     weights = np.exp([each.evidence - best.evidence for each in passes])
@@ -57,19 +59,19 @@ def _weigh(search: Search, stretch: Stretch, passes: list[Pass], starts_word: ND
     rivals, chances = _likeliest(posterior)
     _choose(posterior, rivals, chances, starts_word)
 
-    codewords = search.codebook.codewords[rivals, : stretch.folded.shape[2]].conj()
-    energy = search.codebook.energy_of(rivals, stretch.slots)
+    codewords = search.codebook.codewords[rivals, : segment.folded.shape[2]].conj()
+    energy = search.codebook.energy_of(rivals, segment.slots)
     fit, whole = np.zeros(rivals.shape), 0.0
     for weight, each in zip(weights, passes, strict=True):
-        scores = 2 * (codewords @ stretch.matched(each.guess)[..., None])[..., 0].real
-        scores -= stretch.snrs(each.guess)[:, None] * energy
-        chosen = search.log_prior(rivals[:, 0].copy(), stretch, each.foreign) + scores[:, 0].sum()
+        scores = 2 * (codewords @ segment.matched(each.estimate)[..., None])[..., 0].real
+        scores -= segment.snrs(each.estimate)[:, None] * energy
+        chosen = search.log_prior(rivals[:, 0].copy(), segment, each.uniform_prior) + scores[:, 0].sum()
         fit += weight * scores
         whole += weight * np.exp(min(0.0, chosen - each.lattice))
     whole /= whole + _OVERCONFIDENCE * (1 - whole)
     # The lattice's sum is approximate, so hold the ratio to the bounds that the slots' posteriors set.
     confidence = np.clip(whole, 1 - (1 - chances[:, 0]).sum(), chances[:, 0].min())
-    return Decision(rivals, chances, fit, float(confidence), best.expected, best.known, best.evidence)
+    return Decision(rivals, chances, fit, float(confidence), best.soft_symbols, best.statistics, best.evidence)
 
 
 @compiled()

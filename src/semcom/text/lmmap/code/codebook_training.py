@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from scipy.special import betaincinv
 from torch import Generator, Tensor, nn
 
-from semcom.text.lmmap.confusions import RIVALS, Confusions
+from semcom.text.lmmap.code.confusions import RIVALS, Confusions
 
 _KNOTS = torch.tensor([2, 4, 6, 8, 10, 11.5, 11.5])  # The first energies, at surprisals of 2, 4, ... 14 nats.
 # A line of rare tokens is scaled down to power 1, and its common tokens must still be told apart.

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.text.lmmap.estimates import Expected
-from semcom.text.lmmap.framing import Framing, checksum, scrambler
+from semcom.text.lmmap.code.framing import Framing, checksum, scrambler
+from semcom.text.lmmap.estimation.statistics import SoftSymbols
 
 
 class Codebook:
@@ -33,12 +33,12 @@ class Codebook:
             np.add.at(sums, self._places(slots), samples)
         return folded
 
-    def expected(self, posterior: NDArray[np.float32], slots: NDArray[np.int64]) -> Expected:
+    def soft_symbols(self, posterior: NDArray[np.float32], slots: NDArray[np.int64]) -> SoftSymbols:
         """Each slot's mean codeword and mean energy."""
         codewords = (posterior @ self.reals[: 2 * min(slots[0], self.width)].T).view(np.complex64)
         longer = int((slots > slots[-1]).sum())
         energies = [posterior[:longer] @ self.energy(slots[0]), posterior[longer:] @ self.energy(slots[-1])]
-        return Expected(codewords, np.concatenate(energies, dtype=float))
+        return SoftSymbols(codewords, np.concatenate(energies, dtype=float))
 
     def _places(self, slots: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """For each symbol of consecutive slots: which slot it is in, and which symbol of the codeword it is."""

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from semcom.text.lmmap.codebook import Codebook
-from semcom.text.lmmap.lattice import forward_backward
-from semcom.text.lmmap.likelihood import log_likelihoods, to_likelihoods
+from semcom.text.lmmap.code.codebook import Codebook
+from semcom.text.lmmap.decoding.lattice import forward_backward
+from semcom.text.lmmap.decoding.likelihood import log_likelihoods, to_likelihoods
 from semcom.text.priors.ngram import NgramPrior, sample_line
 
 RIVALS = 31

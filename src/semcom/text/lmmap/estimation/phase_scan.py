@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcom.compiled import compiled
-from semcom.text.lmmap.codebook import Codebook
-from semcom.text.lmmap.estimates import Stretch
+from semcom.text.lmmap.code.codebook import Codebook
+from semcom.text.lmmap.estimation.statistics import Segment
 
 _PHASES = np.exp(2j * np.pi * np.arange(24) / 24)
 _SNRS = (0.8, 3.0)
@@ -22,15 +22,15 @@ class PhaseScan:
     def __init__(self, frequency: NDArray[np.float32], codebook: Codebook) -> None:
         self._codebook, self._log_shares = codebook, np.log(frequency / frequency.sum())
 
-    def __call__(self, stretch: Stretch) -> tuple[NDArray[np.complex128], float] | None:
+    def __call__(self, segment: Segment) -> tuple[NDArray[np.complex128], float] | None:
         """Each slot's phase as a turn, and a rough SNR. None if the phase seems to hold still."""
-        folded, width = stretch.folded[0], min(int(stretch.slots[-1]), self._codebook.width)
+        folded, width = segment.folded[0], min(int(segment.slots[-1]), self._codebook.width)
         directions = folded[:, :width] / np.linalg.norm(folded[:, :width], axis=1, keepdims=True).clip(1e-20)
         cosines, log_shares = _shortlist(
             directions, self._codebook.reals, 1 / self._codebook.energy(width), self._log_shares, 2.0 * width
         )
         aligned = (cosines[:, None] * _PHASES.conj().astype(np.complex64)[:, None]).real  # (slots, phases, tokens)
-        steps = _transitions(float(stretch.slots.mean()))
+        steps = _transitions(float(segment.slots.mean()))
         found = []
         for snr in _SNRS:  # A noisy codeword's direction follows about a von Mises-Fisher law.
             sharpness = 2 * width * np.sqrt(snr * (1 + snr))
