@@ -3,6 +3,7 @@
 import pkgutil
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,29 @@ from semcom.graph.options import SYSTEMS as GRAPH_SYSTEMS
 from semcom.link.channels.block_fading import Channel
 from semcom.link.channels.names import named_channel
 from semcom.link.channels.options import ChannelOptions
+from semcom.link.options import Family, Spec, SystemOptions
 from semcom.link.system import System
-from semcom.training.device import pick_device
 from semcom.training.folder import read_config
 
 SHIPPED = ("lm-map", "ti-gsc", "deepsc")
 """The built-in systems that come with weights."""
 DIGITAL = ("lm-ldpc", "huffman-cc", "fixed-cc")
+"""The built-in systems that are not trained. Their source codes use the shipped `lm-map`'s statistics."""
 BUILT_IN = SHIPPED + DIGITAL
 DEFAULT = SHIPPED[0]
 
+# A family is imported only when it is used, since some take seconds to import.
+_FAMILIES = {
+    "lm-map": "semcom.text.lmmap.loading:FAMILY",
+    "lm-ldpc": "semcom.text.digital.loading:LM_LDPC",
+    **dict.fromkeys(("huffman-cc", "fixed-cc"), "semcom.text.digital.loading:CHARACTER_CODES"),
+    **dict.fromkeys(("ti-gsc", "deepsc"), "semcom.text.tigsc.loading:FAMILY"),
+    **dict.fromkeys(GRAPH_SYSTEMS, "semcom.graph.loading:FAMILY"),
+}
+_BORROWERS = {"ldpc": "lm-ldpc"}
+"""After an `lm-map` and a plus sign, each of these names another kind of system that uses its language model."""
+_SUFFIXES = ("csi", "bits", *_BORROWERS)
 _OWN = re.compile(r"[\w.]+:\w+")
-_VARIANTS = {"csi": ("lm-map", "huffman-cc", "fixed-cc"), "ldpc": ("lm-map",), "bits": tuple(GRAPH_SYSTEMS)}
 
 
 def load_system(
@@ -33,54 +45,91 @@ def load_system(
     effort: float = 1.0,
     checksum: bool = False,
     pretrained: str | None = None,
+    examples: Sequence[str] | None = None,
+    symbols_per_word: float | None = None,
 ) -> System:
-    """Load a built-in name, a folder that training wrote, or `module:name` for a system of your own.
+    """Load a built-in system, a folder that training wrote, or `module:name` for a system of your own.
 
-    `effort`, `checksum` and `pretrained` are settings of `lm-map`. After `lm-map`, `huffman-cc` or `fixed-cc`,
-    `+csi` gives the receiver the true `h`. After an `lm-map` folder, `+ldpc` is `lm-ldpc` with its language model.
-    After a graph system's folder, `+bits` is its symbols with no inference.
+    Args:
+        name: It may be followed by `+csi`, which gives the receiver the true gain; after an `lm-map` folder by
+            `+exact` or `+ldpc`, for `lm-exact` or `lm-ldpc` with its language model; and after a graph system's
+            folder by `+bits`, for its symbols with no inference.
+        device, effort, checksum, pretrained, examples, symbols_per_word: As in `SystemOptions`. A system refuses
+            a setting that it would not obey.
+
+    >>> str(load_system("huffman-cc+csi").side_information)
+    'true CSI'
     """
-    if isinstance(name, str) and _OWN.fullmatch(name) and not Path(name).is_dir():
-        require(not checksum, f"{name}: only lm-map has a checksum")
-        return _import_system(name)
-    stem, _, variant = str(name).rpartition("+")
-    name, variant = (stem, variant) if variant in _VARIANTS and stem and not Path(name).is_dir() else (name, "")
-    folder = trained_folder(DEFAULT if name in DIGITAL else name)  # The digital ones use lm-map's statistics.
-    config = read_config(folder)
-    kind = str(name) if name in DIGITAL else config["system"]
-    require((kind == "lm-map" and variant != "ldpc") or not checksum, f"{name}: only lm-map has a checksum")
-    if variant and kind not in _VARIANTS[variant]:
-        raise SemcomError(f"{name}: only {', '.join(_VARIANTS[variant])} take +{variant}")
-    match kind:
-        case "ti-gsc" | "deepsc":
-            from semcom.text.tigsc.system import load_tigsc
+    return load_systems([name], SystemOptions(device, effort, checksum, pretrained, examples, symbols_per_word))[0]
 
-            system = load_tigsc(folder, config, pick_device(device))
-        case _ if name in DIGITAL or variant == "ldpc":
-            from semcom.text.digital.systems import load_digital
 
-            system = load_digital(kind if name in DIGITAL else "lm-ldpc", folder, config, csi=variant == "csi")
-        case "lm-map":
-            from semcom.text.lmmap.pretrained import Pretrained
-            from semcom.text.lmmap.system import load_lmmap
+def load_systems(names: Sequence[str | Path], options: SystemOptions = SystemOptions()) -> list[System]:
+    """Load several systems, each with those of the settings that it takes. A setting that none takes is refused."""
+    taken = [options_taken(name) for name in names]
+    for setting in options.changed():
+        require(
+            any(setting in each for each in taken),
+            f"{', '.join(map(str, names))}: {'has' if len(names) == 1 else 'have'} no setting {setting}",
+        )
+    return [
+        _load(name, SystemOptions(options.device, **{setting: getattr(options, setting) for setting in each}))
+        for name, each in zip(names, taken, strict=True)
+    ]
 
-            second = Pretrained(pretrained, pick_device(device)) if pretrained else None
-            system = load_lmmap(folder, config, effort=effort, checksum=checksum, csi=bool(variant), pretrained=second)
-        case _ if kind in GRAPH_SYSTEMS:
-            from semcom.graph.trained import load_trained_graph
 
-            trained = load_trained_graph(folder)
-            system = trained.system_on_bits(inference=False) if variant else trained.system()
-        case _:
-            raise SemcomError(f"{folder}: holds a system of an unknown kind, {kind!r}")
-    if name in BUILT_IN:
+def options_taken(name: str | Path) -> frozenset[str]:
+    """The fields of `SystemOptions`, besides `device`, that the system of this name obeys."""
+    return frozenset() if _is_own(name) else _family(_spec(name)).options
+
+
+def _load(name: str | Path, options: SystemOptions) -> System:
+    if _is_own(name):
+        found = _import(str(name))
+        system = found() if callable(found) else found
+        require(isinstance(system, System), f"{name}: must be a semcom.System, or a function that returns one")
+        return system
+    spec = _spec(name)
+    family = _family(spec)
+    if unknown := spec.variants - family.variants:
+        raise SemcomError(f"{name}: {spec.kind} takes no +{min(unknown)}")
+    system = family.load(spec, options)
+    if _without_suffixes(name)[0] in BUILT_IN:
         return system
     # Only the last part of the path, since the name goes into recordings and results that are passed on.
-    return replace(system, name=f"{system.name} ({folder.resolve().name})")
+    return replace(system, name=f"{system.name} ({spec.folder.resolve().name})")
+
+
+def _is_own(name: str | Path) -> bool:
+    return isinstance(name, str) and bool(_OWN.fullmatch(name)) and not Path(name).is_dir()
+
+
+def _without_suffixes(name: str | Path) -> tuple[str | Path, set[str]]:
+    """A name without what follows its plus signs, and those suffixes. A folder's own name may hold a plus sign."""
+    stem, _, suffix = str(name).rpartition("+")
+    if not stem or suffix not in _SUFFIXES or Path(name).is_dir():
+        return name, set()
+    base, suffixes = _without_suffixes(stem)
+    return base, suffixes | {suffix}
+
+
+def _spec(name: str | Path) -> Spec:
+    base, variants = _without_suffixes(name)
+    folder = trained_folder(DEFAULT if base in DIGITAL else base)
+    config = read_config(folder)
+    kind = str(base) if base in DIGITAL else config["system"]
+    for suffix, borrower in _BORROWERS.items():
+        if kind == "lm-map" and suffix in variants:
+            kind, variants = borrower, variants - {suffix}
+    return Spec(kind, frozenset(variants), folder, config)
+
+
+def _family(spec: Spec) -> Family:
+    require(spec.kind in _FAMILIES, f"{spec.folder}: holds a system of an unknown kind, {spec.kind!r}")
+    return pkgutil.resolve_name(_FAMILIES[spec.kind])
 
 
 def trained_folder(name: str | Path) -> Path:
-    """The folder of a built-in system, or else `name` as a path."""
+    """The folder of a built-in system that has weights, or else `name` as the path of a folder that exists."""
     if name in SHIPPED:
         return Path(__file__).parent / "weights" / name
     require(name not in DIGITAL, f"{name}: is not trained, so it has no folder")
@@ -96,7 +145,13 @@ def trained_folder(name: str | Path) -> Path:
 
 
 def load_channel(name: str, options: ChannelOptions = ChannelOptions(), samples_per_symbol: float = 1) -> Channel:
-    """Load a built-in channel, or `module:name` for one of your own."""
+    """Load a built-in channel, or `module:name` for one of your own.
+
+    A channel whose gain varies in time needs `samples_per_symbol`, since its rates are shares of the symbol rate.
+
+    >>> load_channel("rician", ChannelOptions(rician_k=4)).name
+    'rician (K=4)'
+    """
     if not _OWN.fullmatch(name):
         return named_channel(name, options, samples_per_symbol)
     found = _import(name)
@@ -105,15 +160,9 @@ def load_channel(name: str, options: ChannelOptions = ChannelOptions(), samples_
     return channel
 
 
-def _import_system(name: str) -> System:
-    found = _import(name)
-    system = found() if callable(found) else found
-    require(isinstance(system, System), f"{name}: must be a semcom.System, or a function that returns one")
-    return system
-
-
 def _import(name: str) -> Any:
-    if str(Path.cwd()) not in sys.path:
+    """The object `module:name`. The module is looked for on Python's path, and then in the current folder."""
+    if str(Path.cwd()) not in sys.path:  # It stays there, since the module may import its neighbours later.
         sys.path.append(str(Path.cwd()))
     try:
         return pkgutil.resolve_name(name)

@@ -34,7 +34,7 @@ def check(program: str, arguments: list[str]) -> None:
     own = _MESSAGES
     if isinstance(system.transmitter, Codebook):
         names = system.transmitter.terms.names
-        own = ["\t".join(names[(5 * i + j) % len(names)] for j in range(4)) for i in range(4)]
+        own = [system.kind.join(names[(5 * i + j) % len(names)] for j in range(4)) for i in range(4)]
     lines = (line for _, line in read_lines(options.data) if line.strip()) if options.data else own
     messages = list(islice(lines, 200))
     check_cut_channel(system, messages)

@@ -28,12 +28,13 @@ class Demo:
 def demo(program: str, arguments: list[str]) -> None:
     options = parse(Demo, program, arguments)
     from semcom.cli.demo_text import show_text
+    from semcom.link.messages import TEXT
     from semcom.systems import DEFAULT, load_channel, load_system
 
     channel = load_channel(options.channel)
     if options.only != "graph":
         system = load_system(options.system or DEFAULT, device=options.device)
-        require(system.carries == "text", f"{system.name}: carries terms; --system names the demo's text system")
+        require(system.kind is TEXT, f"{system.name}: carries terms; --system names the demo's text system")
         show_text(system, channel, options.snr, options.seed)
     if options.only is None:
         print(flush=True)

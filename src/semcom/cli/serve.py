@@ -7,6 +7,7 @@ from pathlib import Path
 
 from semcom.cli.parsing import parse
 from semcom.errors import SemcomError, require, require_extra
+from semcom.link.messages import TEXT
 from semcom.terminal import remark
 
 
@@ -39,7 +40,7 @@ def serve(program: str, arguments: list[str]) -> None:
         remark("loading the systems")
         systems = [semcom.load_system(name, device=options.device) for name in options.system]
         for system in systems:
-            require(system.carries == "text", f"{system.name}: carries terms; name it with --graph")
+            require(system.kind is TEXT, f"{system.name}: carries terms; name it with --graph")
         if options.graph:
             graph = semcom.load_trained_graph(options.graph)
         else:  # The page's messages are short, so pilots must settle the sign of a fade.

@@ -26,8 +26,7 @@ def check_cut_channel(system: System, messages: Sequence[str]) -> None:
     The channel is cut, so that the receiver gets the same noise twice while other messages are sent.
     Its answers must not change.
     """
-    separator = "\t" if system.carries == "terms" else " "
-    others = [separator.join(reversed(message.split(separator))) for message in [*messages[1:], *messages[:1]]]
+    others = [system.kind.join(reversed(system.kind.split(message))) for message in [*messages[1:], *messages[:1]]]
     require(others != list(messages), "the cut-channel check needs at least two different messages")
     silence = [torch.zeros_like(burst) for burst in transmit(system, messages)]
     noise = list(observe(silence, AWGN(), 0.0, declared=system.side_information))

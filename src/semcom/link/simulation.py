@@ -50,7 +50,8 @@ def disclose(arrival: Arrival, declared: SideInformation, generator: Generator) 
     """The `h` and the noise variance that a receiver gets: each None unless it is declared."""
     h = arrival.h if declared.csi else None
     if h is not None and declared.csi_error:
-        h = h + math.sqrt(declared.csi_error) * complex_normal(h.shape, generator).to(h.device)
+        error = complex_normal((len(h),) + (1,) * (h.ndim - 1), generator)  # One error holds for a whole burst.
+        h = h + math.sqrt(declared.csi_error) * error.to(h.device)
     return h, arrival.noise_variance if declared.noise_variance else None
 
 
@@ -73,9 +74,14 @@ def observe(
         generator = seeded(seed, position)
         arrival = channel(burst[None], snr_db, generator)
         h, variance = disclose(arrival, declared, generator)
-        yield Observation(
-            arrival.y[0], None if h is None else complex(h[0]), None if variance is None else float(variance[0])
-        )
+        gain = None if h is None else h[0] if h.ndim > 1 else complex(h[0])
+        yield Observation(arrival.y[0], gain, None if variance is None else float(variance[0]))
+
+
+def fade_db(observation: Observation) -> float:
+    """The mean of |h|² over a burst whose gain was declared, in dB."""
+    assert observation.gains is not None
+    return 10 * math.log10(float(observation.gains.abs().square().mean()) + 1e-18)
 
 
 def transmit(system: System, messages: Sequence[str]) -> list[Tensor]:

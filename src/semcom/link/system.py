@@ -1,10 +1,15 @@
 """A system: a transmitter and a receiver that can talk only through a channel."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
 
+import torch
 from torch import Tensor
+
+from semcom.errors import require
+from semcom.link.messages import KINDS, KindName, MessageKind
+from semcom.settings import check_fields, check_setting
 
 DOUBT = 0.9
 """A word or a line with less confidence than this is doubtful."""
@@ -21,6 +26,11 @@ class SideInformation:
     noise_variance: bool = False
     """It is given the noise variance."""
 
+    def __post_init__(self) -> None:
+        check_fields(self)
+        require(self.csi_error >= 0, f"csi_error must be 0 or more, not {self.csi_error}")
+        require(self.csi or not self.csi_error, "csi_error needs csi")
+
     def __str__(self) -> str:
         csi = f"noisy CSI (v²={self.csi_error:g})" if self.csi_error else "true CSI"
         given = [name for name, on in [(csi, self.csi), ("noise variance", self.noise_variance)] if on]
@@ -33,10 +43,17 @@ class Observation:
 
     samples: Tensor
     """Complex, (symbols,)."""
-    h: complex | None = None
+    h: complex | Tensor | None = None
+    """The channel's gain: one number, or each symbol's, (symbols,), in a channel that varies within the burst."""
     noise_variance: float | None = None
+    """Of each complex sample."""
     repeats: tuple["Observation", ...] = ()
     """Further receptions of the same burst, for a system that `combines` them."""
+
+    @property
+    def gains(self) -> Tensor | None:
+        """`h` for each symbol, (symbols,), whether it varies or not."""
+        return None if self.h is None else torch.as_tensor(self.h, dtype=torch.complex64).expand(self.samples.shape)
 
 
 @dataclass(frozen=True)
@@ -49,7 +66,19 @@ class Decoded:
     word_confidences: tuple[float, ...] | None = None
     """The same for each word of `text.split()`, or each tab-separated term of a graph message."""
     verified: bool | None = None
-    """Whether the checksum held, where one was sent."""
+    """Whether the check held, where one was sent."""
+    fault: str | None = None
+    """Why the line was lost, where the receiver knows more than that the signal was too weak."""
+
+    @classmethod
+    def lost(cls, fault: str | None = None) -> "Decoded":
+        """The answer of a receiver that gives a verified line or none."""
+        return cls("", 0.0, verified=False, fault=fault)
+
+    @property
+    def doubted(self) -> bool:
+        """Whether the receiver flags this line: it is empty, its check failed, or its confidence is below 0.9."""
+        return not self.text or self.verified is False or (self.confidence is not None and self.confidence < DOUBT)
 
 
 class Transmitter(Protocol):
@@ -75,9 +104,20 @@ class System:
     side_information: SideInformation = SideInformation()
     codebook: str | None = None
     """Identifies the mapping from messages to symbols, so that a recording can name the one it needs."""
-    carries: Literal["text", "terms"] = "text"
+    carries: KindName = "text"
     """A message is a line of text, or a graph's terms separated by tabs."""
     combines: bool = False
     """Whether the receiver can use an observation's `repeats`."""
     sends_length: Callable[[int], bool] = lambda symbols: symbols > 0
     """Whether a burst of this many symbols could be the system's own."""
+    needs: Mapping[str, str] = field(default_factory=dict)
+    """The settings that both ends must share, as `{"pretrained": "SmolLM2-135M 3f2a…"}`. The keys are fields of
+    `SystemOptions`. A recording repeats them, so that a mismatch can be refused by its cause."""
+
+    def __post_init__(self) -> None:
+        check_setting("carries", self.carries, KindName)
+
+    @property
+    def kind(self) -> MessageKind:
+        """How its messages divide into words or terms."""
+        return KINDS[self.carries]

@@ -1,6 +1,5 @@
 """What the page shows of one crossing, as JSON."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,10 +11,11 @@ from torch import Tensor
 from semcom.errors import CannotCarry
 from semcom.graph.trained import TrainedGraph
 from semcom.link.channels.block_fading import Channel
-from semcom.link.simulation import observe, receive, transmit
+from semcom.link.messages import TERMS
+from semcom.link.simulation import fade_db, observe, receive, transmit
 from semcom.link.system import DOUBT, Observation, SideInformation, System
 
-_TERMS = 4
+_WALK_TERMS = 4
 
 
 @dataclass(frozen=True)
@@ -24,17 +24,13 @@ class Link:
     snr_db: float
     seed: int
 
-    def cross(self, burst: Tensor, declared: SideInformation) -> tuple[Observation, complex]:
-        """What a receiver sees, and the true fade, which only the page is told."""
+    def cross(self, burst: Tensor, declared: SideInformation) -> tuple[Observation, Observation]:
+        """What a receiver sees, and the same with the true gain, which only the page is told."""
         seen, truth = (
             next(observe([burst], self.channel, self.snr_db, declared=told, seed=self.seed))
             for told in (declared, SideInformation(csi=True))
         )
-        return seen, truth.h or 1
-
-
-def _decibels(h: complex) -> float:
-    return round(20 * math.log10(abs(h)), 1)
+        return seen, truth
 
 
 def text_view(system: System, text: str, link: Link) -> dict[str, Any]:
@@ -42,7 +38,7 @@ def text_view(system: System, text: str, link: Link) -> dict[str, Any]:
         (burst,) = transmit(system, [text])
     except CannotCarry as refusal:
         return {"refused": f"Not sent: the sentence {refusal.reasons[0]}."}
-    seen, h = link.cross(burst, system.side_information)
+    seen, truth = link.cross(burst, system.side_information)
     (answer,) = receive(system, [seen])
     sent, words = text.split(), answer.text.split()
     edits = Levenshtein.editops(sent, words)
@@ -58,7 +54,7 @@ def text_view(system: System, text: str, link: Link) -> dict[str, Any]:
         "confidence": answer.confidence,
         "symbols": len(burst),
         "symbols_per_word": len(burst) / len(sent),
-        "fade_db": _decibels(h),
+        "fade_db": round(fade_db(truth), 1),
         "sent": torch.view_as_real(burst).double().round(decimals=2).tolist(),
         "received": torch.view_as_real(seen.samples).double().round(decimals=2).tolist(),
     }
@@ -66,30 +62,30 @@ def text_view(system: System, text: str, link: Link) -> dict[str, Any]:
 
 def graph_view(trained: TrainedGraph, term: str, link: Link) -> dict[str, Any]:
     sent, system = _walk(trained, term, link.seed), trained.system_on_bits()
-    (burst,) = transmit(system, ["\t".join(sent)])
-    seen, h = link.cross(burst, system.side_information)
+    (burst,) = transmit(system, [TERMS.join(sent)])
+    seen, truth = link.cross(burst, system.side_information)
     (answer,) = receive(system, [seen])
-    (bits,) = receive(trained.system_on_bits(inference=False), [replace(seen, samples=seen.samples / h)])
-    decoded = answer.text.split("\t")
+    (bits,) = receive(trained.system_on_bits(inference=False), [replace(seen, samples=seen.samples / truth.gains)])
+    decoded = TERMS.split(answer.text)
     follows = [dict(trained.infer(each, top=100)) for each in decoded]
     return {
         "sent": sent,
-        "arrived": bits.text.split("\t"),
+        "arrived": TERMS.split(bits.text),
         "decoded": decoded,
         "doubtful": [chance < DOUBT for chance in answer.word_confidences or ()],
         "inferred": [
             {"term": name, "probability": chance, "from": [each.get(name, 0.0) for each in follows]}
-            for name, chance in trained.infer(decoded, top=_TERMS)
+            for name, chance in trained.infer(decoded, top=_WALK_TERMS)
         ],
         "symbols": len(burst),
-        "fade_db": _decibels(h),
+        "fade_db": round(fade_db(truth), 1),
     }
 
 
 def _walk(trained: TrainedGraph, term: str, seed: int) -> list[str]:
     """A message that starts at `term` and follows the rule, with no term twice."""
     rng, terms = np.random.default_rng(seed), [term]
-    while len(terms) < _TERMS and (onward := [each for each in trained.infer(terms[-1]) if each[0] not in terms]):
+    while len(terms) < _WALK_TERMS and (onward := [each for each in trained.infer(terms[-1]) if each[0] not in terms]):
         chances = np.array([chance for _, chance in onward])
         terms.append(onward[rng.choice(len(onward), p=chances / chances.sum())][0])
     return terms

@@ -20,7 +20,7 @@ class Arrival(NamedTuple):
     y: Tensor
     """Complex, (bursts, symbols)."""
     h: Tensor
-    """Complex, (bursts,)."""
+    """Complex: (bursts,), or (bursts, symbols) if the gain varies within a burst."""
     noise_variance: Tensor
     """Real, (bursts,)."""
 
@@ -43,11 +43,18 @@ def complex_normal(shape: tuple[int, ...], generator: Generator) -> Tensor:
 
 
 def block_fading(x: Tensor, h: Tensor, snr_db: float | Tensor, generator: Generator) -> Arrival:
-    """Scale each burst of `x` by its `h` and add white noise. Differentiable in `x`."""
+    """`y = h x + n`, differentiable in `x`.
+
+    Args:
+        x: Complex, (bursts, symbols).
+        h: Each burst's gain, (bursts,), or each symbol's, (bursts, symbols).
+        snr_db: Es/N0 for symbols of power 1: one value, or one for each burst.
+        generator: Draws the noise.
+    """
     h = h.to(x.device)
     variance = (10 ** (-torch.as_tensor(snr_db, device=x.device) / 10)).expand(len(x))
     noise = complex_normal(x.shape, generator).to(x.device) * variance.sqrt()[:, None]
-    return Arrival(h[:, None] * x + noise, h, variance)
+    return Arrival(h.reshape(len(x), -1) * x + noise, h, variance)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from semcom.settings import check_fields
+
 
 @dataclass(frozen=True)
 class ChannelOptions:
@@ -17,3 +19,6 @@ class ChannelOptions:
     """offset: the standard deviation of the phase's step from one symbol to the next, in degrees."""
     delay_spread: float = 100.0
     """tdl-a to tdl-e: the delay spread, in nanoseconds."""
+
+    def __post_init__(self) -> None:
+        check_fields(self)

@@ -1,4 +1,4 @@
-"""Channels whose gain changes within a burst. The `h` that they report is the gain's mean over the burst."""
+"""Channels whose gain changes within a burst. The `h` that they report is the gain of each symbol."""
 
 import math
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ import torch
 from torch import Generator, Tensor
 
 from semcom.errors import require
-from semcom.link.channels.block_fading import AWGN, Arrival, complex_normal
+from semcom.link.channels.block_fading import Arrival, block_fading, complex_normal
 from semcom.link.sionna_import import phy
+from semcom.settings import check_fields
 
 Profile = Literal["A", "B", "C", "D", "E"]
 PROFILES: tuple[Profile, ...] = ("A", "B", "C", "D", "E")
@@ -20,8 +21,7 @@ _CARRIER_HZ, _SPEED = 3.5e9, 3.0
 
 
 def _through(x: Tensor, gains: Tensor, snr_db: float | Tensor, generator: Generator) -> Arrival:
-    gains = gains.to(x.device, torch.complex64)
-    return AWGN()(gains * x, snr_db, generator)._replace(h=gains.mean(1))
+    return block_fading(x, gains.to(torch.complex64), snr_db, generator)
 
 
 def _uniform(shape: tuple[int, ...], generator: Generator) -> Tensor:
@@ -38,6 +38,7 @@ class Doppler:
     samples_per_symbol: float = 1
 
     def __post_init__(self) -> None:
+        check_fields(self)
         require(0 <= self.shift <= 0.5, f"the Doppler shift must be from 0 to 0.5 of the symbol rate, not {self.shift}")
 
     @property
@@ -63,6 +64,7 @@ class CarrierOffset:
     samples_per_symbol: float = 1
 
     def __post_init__(self) -> None:
+        check_fields(self)
         require(
             0 <= self.offset <= 0.5, f"the carrier offset must be from 0 to 0.5 of the symbol rate, not {self.offset}"
         )
@@ -93,6 +95,7 @@ class Tdl:
     """In nanoseconds."""
 
     def __post_init__(self) -> None:
+        check_fields(self)
         require(
             0 < self.delay_spread <= 1000,
             f"the delay spread must be above 0 and up to 1,000 ns, not {self.delay_spread}",
@@ -108,8 +111,13 @@ class Tdl:
         return phy().channel.tr38901.TDL(self.profile, spread, _CARRIER_HZ, **speeds, device="cpu")
 
     def __call__(self, x: Tensor, snr_db: float | Tensor, generator: Generator) -> Arrival:
-        self._model.torch_rng.manual_seed(int(torch.randint(1 << 62, (), generator=generator)))
-        taps, delays = self._model(len(x), -(-x.shape[1] // _SUBCARRIERS), _SPACING_HZ / (1 + _PREFIX))
+        shared = self._model.torch_rng  # Sionna has one generator for the whole process, so its state is put back.
+        state = shared.get_state()
+        try:
+            shared.manual_seed(int(torch.randint(1 << 62, (), generator=generator)))
+            taps, delays = self._model(len(x), -(-x.shape[1] // _SUBCARRIERS), _SPACING_HZ / (1 + _PREFIX))
+        finally:
+            shared.set_state(state)
         frequencies = phy().channel.subcarrier_frequencies(_SUBCARRIERS, _SPACING_HZ, device="cpu")
         grid = phy().channel.cir_to_ofdm_channel(frequencies, taps, delays).reshape(len(x), -1, _SUBCARRIERS)
         grid[:, 1::2] = grid[:, 1::2].flip(2)
