@@ -1,4 +1,4 @@
-"""Reading text and JSON, writing without leaving half a file, and downloads."""
+"""Reading text and JSON, writing without losing an input or leaving half a file, and downloads."""
 
 import bz2
 import codecs
@@ -6,10 +6,14 @@ import gzip
 import json
 import lzma
 import os
+import secrets
+import shutil
+import stat
 import sys
+import tempfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -93,21 +97,107 @@ def require_version(path: Path, found: object, newest: int) -> None:
     )
 
 
+def protect_inputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """Refuse an output that is one of the inputs, under any name: another spelling, a symbolic link or a hard link.
+
+    Call it before any work is done.
+
+    Args:
+        outputs: Each file that will be written. None, and `-` for standard output, are passed over.
+        inputs: Each file that is read. A folder stands for every file below it, and `-` for the file that standard
+            input was redirected from. None, and a name that is no file, such as `europarl`, are passed over.
+    """
+    written = {_identity(Path(output)): output for output in outputs if output is not None and str(output) != "-"}
+    written.pop(None, None)
+    if not written:
+        return
+    for name in inputs:
+        if name is None:
+            continue
+        files: Iterable[Path | int] = [0] if str(name) == "-" else _files_at(Path(name))
+        for file in files:
+            if (identity := _identity(file)) in written:
+                shown = "standard input" if isinstance(file, int) else file
+                raise SemcomError(f"{written[identity]}: writing it would overwrite an input, {shown}; name another")
+
+
+def _identity(file: Path | int) -> tuple[int, int] | None:
+    """The device and inode of a regular file or its descriptor. Nothing else has content that could be lost."""
+    try:
+        status = os.fstat(file) if isinstance(file, int) else Path(os.path.realpath(file)).stat()
+    except (OSError, ValueError):
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def _files_at(path: Path) -> Iterator[Path]:
+    """The path itself, and if it is a folder, every file below it. Links are followed, but never in a circle."""
+    yield path
+    seen = set()
+    for folder, folders, names in os.walk(path, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            folders.clear()
+        else:
+            seen.add(real)
+            yield from (Path(folder, name) for name in names)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft's path. The draft takes the place of `path` only if the block succeeds."""
+    """Yield the path of an empty draft, whose content reaches `path` only if the block succeeds.
+
+    A file keeps its mode and, where we may set it, its owner. A symbolic link stays, and its target is written.
+    A named pipe or a device stays, and is sent the finished draft.
+    """
     require(not path.is_dir(), f"{path}: is a folder")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        status = None
+        with suppress(FileNotFoundError):
+            status = path.stat()
+        # /dev/stdout leads to a regular file if the shell redirected it to one, which must not be swapped.
+        standard = next((fd for fd in (1, 2) if status and _identity(fd) == (status.st_dev, status.st_ino)), None)
+        if status is None or (stat.S_ISREG(status.st_mode) and standard is None):
+            require(status is None or os.access(path, os.W_OK), f"{path}: cannot write: it is read-only")
+            with _swapped_in(Path(os.path.realpath(path)), status) as draft:
+                yield draft
+        else:
+            with _copied_to(standard or path) as draft:
+                yield draft
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise SemcomError(f"{path}: cannot write: {error.strerror or error}") from None
+
+
+@contextmanager
+def _swapped_in(target: Path, old: os.stat_result | None) -> Iterator[Path]:
+    """The draft lies beside its target, since a rename is atomic only within one file system."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".semcom-{secrets.token_hex(8)}.draft")
+    draft.touch(0o600 if old else 0o666, exist_ok=False)  # The draft of a private file is never open to others.
     try:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise SemcomError(f"{path}: cannot write: {error.strerror or error}") from None
+        if old:
+            if sys.platform != "win32":
+                with suppress(OSError):
+                    os.chown(draft, old.st_uid, old.st_gid)
+            draft.chmod(stat.S_IMODE(old.st_mode))
+        draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _copied_to(stream: Path | int) -> Iterator[Path]:
+    """The draft is a real file, so that a writer can seek in it, as that of a WAV header does."""
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, "draft")
+        draft.touch()
+        yield draft
+        with draft.open("rb") as source, open(stream, "wb", closefd=isinstance(stream, Path)) as sink:
+            shutil.copyfileobj(source, sink)
 
 
 def cache_folder() -> Path:

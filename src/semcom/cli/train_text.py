@@ -101,7 +101,7 @@ def _train_autoencoder(options: TrainDeepsc, gan: GanConfig | None) -> None:
 def _prepared(options: TrainText) -> Iterator[tuple["Corpus", TrainingForm, Path | None]]:
     from semcom.systems import trained_folder
     from semcom.text.corpus import EUROPARL, load_corpus
-    from semcom.training.folder import check_output
+    from semcom.training.holding import check_output
     from semcom.training.ranks import across_ranks, leads
 
     check_output(options.output, options.run.overwrite)

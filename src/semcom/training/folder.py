@@ -24,11 +24,25 @@ WEIGHTS = "weights.safetensors"
 TOKENIZER = "tokenizer.json"
 RESUME = "resume.safetensors"
 LOG = "log.jsonl"
+TERMS = "terms.json"
+SYSTEM_FILES = (CONFIG, WEIGHTS, TOKENIZER, TERMS, RESUME, LOG)
+"""Every file that a trained system of any kind can have. All else in its folder is the user's."""
+READY = ".semcom-ready"
+"""A folder inside, which exists only while a new system's files are being moved over the old one's."""
+
+
+def system_files(folder: Path) -> list[Path]:
+    """The files that make the system in `folder`, as inputs for `semcom.files.protect_inputs`."""
+    return [folder / name for name in SYSTEM_FILES if (folder / name).exists()]
 
 
 def read_config(folder: Path) -> dict[str, Any]:
     """A folder's config. `system` names its kind; the other keys are that system's own."""
     path = folder / CONFIG
+    require(
+        not (folder / READY).exists(),
+        f"{folder}: training was stopped as it replaced this system; repeat its command without --overwrite",
+    )
     require(path.is_file(), f"{folder}: not a trained system: it has no {CONFIG}")
     config = read_json(path)
     require(

@@ -5,7 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
 
@@ -15,6 +15,7 @@ from torch.optim import Optimizer
 
 from semcom.errors import SemcomError, require
 from semcom.link.simulation import seeded
+from semcom.settings import check_fields
 from semcom.terminal import progress, remark
 from semcom.training import ranks
 from semcom.training.device import keep_freed_memory
@@ -22,8 +23,10 @@ from semcom.training.folder import LOG, RESUME, WEIGHTS, load_tensors, save_tens
 from semcom.training.options import RunOptions
 
 CHECKPOINT_SECONDS = 30.0
-_FIRST_CHECKPOINT_SECONDS = 5.0
-_WARM_UP, _COOL_DOWN = 0.02, 0.4
+_FIRST_CHECKPOINT_SECONDS = 5.0  # Early, so that a run shows soon that it learns and can be saved.
+_WARM_UP, _COOL_DOWN = 0.02, 0.4  # The shares of the budget over which the learning rate rises, and falls.
+
+Tensors = Mapping[str, Tensor]
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,17 @@ class Job:
     """Takes the step's number and its generator, learns from one batch, and returns figures to log."""
     validate: Callable[[], Mapping[str, float]]
     """Figures on validation data. The model with the lowest `loss` is kept."""
-    export: Callable[[], Mapping[str, Tensor]]
-    """The tensors that make the trained system."""
+    export: Callable[[], Tensors]
+    """The tensors to keep of the model as it is now. It is called whenever `loss` is the lowest so far."""
     steps: int
     """The length of a run that is given no budget."""
     anneal: bool = True
     """Warm the learning rates up, and lower them to zero at the end of the budget."""
     period: int | None = None
     """Steps between checkpoints, besides those that the clock calls for."""
+    finish: Callable[[Tensors], Tensors] | None = None
+    """Work that is done once, after the last step: it turns the best export into the tensors of the trained system.
+    With it, a folder has no weights until the run ends. Without it, each best export is a usable system."""
 
 
 @dataclass
@@ -52,19 +58,27 @@ class _Position:
     step: int = 0
     seconds: float = 0.0
     best_loss: float = math.inf
+    best_row: dict[str, float] = field(default_factory=dict)
+    """The log's row for the checkpoint with that loss."""
 
 
-def fit(job: Job, folder: Path, run: RunOptions) -> None:
+def fit(job: Job, folder: Path | None, run: RunOptions) -> Tensors:
     """Train until the budget is spent, from where a stopped run in `folder` left off.
 
     All randomness derives from the seed and the step's number, so a resumed run repeats an unbroken one.
+
+    Args:
+        job: The model, and how to step, validate and export it.
+        folder: The path that `holding` gave, for the weights, the log and checkpoints. With None, nothing is written.
+        run: The budget and the seed.
+
+    Returns:
+        The tensors of the trained system. Under `across_ranks`, only the leader has them.
     """
     keep_freed_memory()
     rates = [(group, group["lr"]) for optimiser in job.optimisers for group in optimiser.param_groups]
-    ranks.gather(None)  # The leader has claimed the folder.
-    found = ranks.gather((folder / RESUME).exists())
-    require(len(set(found)) == 1, f"{folder}: only some ranks see the stopped run; put it on a disk that all share")
-    at = _restore(job, folder) if found[0] else _Position()
+    checkpoints = _Checkpoints(job, folder)
+    at = checkpoints.at
     steps = run.steps or (math.inf if run.minutes else job.steps)
     seconds = 60 * (run.minutes or math.inf)
     origin = time.monotonic() - at.seconds
@@ -79,71 +93,112 @@ def fit(job: Job, folder: Path, run: RunOptions) -> None:
             torch.manual_seed(generator.initial_seed() + 1 + ranks.rank())  # Dropout takes no generator.
             reports = ranks.gather((job.step(at.step, generator), time.monotonic() - origin))
             for logged, _ in reports:
-                for name, value in _finite(logged, at, folder).items():
+                for name, value in checkpoints.finite(logged).items():
                     figures[name].append(value)
             at.step += 1
             at.seconds = reports[0][1]  # All ranks go by one clock, or they would stop at different steps.
             periodic = job.period and at.step % job.period == 0
             if periodic or at.seconds >= min(due, seconds) or at.step >= steps:
                 if ranks.leads():
-                    _checkpoint(job, folder, at, {name: fmean(values) for name, values in figures.items()})
+                    checkpoints.take({name: fmean(values) for name, values in figures.items()})
                 figures.clear()
                 due = ranks.gather(time.monotonic() - origin)[0] + CHECKPOINT_SECONDS
-    ranks.run_each([(folder / RESUME).unlink])
+        ranks.run_each([checkpoints.finish])
+    return checkpoints.best or {}
 
 
-def _finite(figures: Mapping[str, float], at: _Position, folder: Path) -> Mapping[str, float]:
-    for name, value in figures.items():
-        if not math.isfinite(value):
-            kept = f"the best model so far is in {folder}" if (folder / WEIGHTS).exists() else "nothing was saved"
-            raise SemcomError(
-                f"training diverged at step {at.step + 1}: {name} is {value}; {kept}. Try a lower learning rate"
-            )
-    return figures
+class _Checkpoints:
+    """A run's position and its best model so far, and their files."""
 
+    def __init__(self, job: Job, folder: Path | None) -> None:
+        self._job, self._folder = job, folder
+        self.at = _Position()
+        self.best: Tensors | None = None
+        ranks.gather(None)  # The leader has prepared the folder.
+        found = ranks.gather(folder is not None and (folder / RESUME).exists())
+        require(len(set(found)) == 1, f"{folder}: only some ranks see the stopped run; put it on a disk that all share")
+        if folder and found[0]:
+            self._restore(folder)
 
-def _checkpoint(job: Job, folder: Path, at: _Position, figures: Mapping[str, float]) -> None:
-    job.model.eval()
-    with torch.no_grad():
-        valid = _finite({f"valid_{name}": value for name, value in job.validate().items()}, at, folder)
-    job.model.train()
-    row = {"step": at.step, "minutes": at.seconds / 60, **figures, **valid}
-    if not (folder / RESUME).exists():
-        _save_position(job, folder, at)  # Weights without this file would pass for a finished run.
-    if best := valid["valid_loss"] < at.best_loss:
-        at.best_loss = valid["valid_loss"]
-        save_tensors(folder / WEIGHTS, job.export(), row)
-    _save_position(job, folder, at)
-    with (folder / LOG).open("a") as log:
-        print(json.dumps({name: round(value, 5) for name, value in row.items()}), file=log)
-    shown = "  ".join(f"{name} {value:.3f}" for name, value in {**figures, **valid}.items() if "margin" not in name)
-    remark(f"step {at.step:,}  {at.seconds / 60:.1f} min  {shown}{'  (best)' if best else ''}")
+    def finite(self, figures: Mapping[str, float]) -> Mapping[str, float]:
+        """The same figures, unless one shows that training has diverged."""
+        for name, value in figures.items():
+            if not math.isfinite(value):
+                saved = self._folder and (self._folder / WEIGHTS).exists()
+                kept = f"the best model so far is in {self._folder}" if saved else "nothing was saved"
+                raise SemcomError(
+                    f"training diverged at step {self.at.step + 1}: {name} is {value}; {kept}. "
+                    "Try a lower learning rate"
+                )
+        return figures
 
+    def take(self, figures: Mapping[str, float]) -> None:
+        """Validate, keep the model if it is the best, and log the mean training `figures` since the last time."""
+        job, folder, at = self._job, self._folder, self.at
+        job.model.eval()
+        with torch.no_grad():
+            valid = self.finite({f"valid_{name}": value for name, value in job.validate().items()})
+        job.model.train()
+        row = {"step": at.step, "minutes": at.seconds / 60, **figures, **valid}
+        if folder and not (folder / RESUME).exists():
+            self._save(folder)  # Weights without this file would pass for a finished run.
+        if improved := valid["valid_loss"] < at.best_loss:
+            at.best_loss, at.best_row = valid["valid_loss"], row
+            self.best = {name: tensor.detach().to("cpu", copy=True) for name, tensor in job.export().items()}
+            if folder and not job.finish:
+                save_tensors(folder / WEIGHTS, self.best, row)
+        if folder:
+            self._save(folder)
+            with (folder / LOG).open("a") as log:
+                print(json.dumps({name: round(value, 5) for name, value in row.items()}), file=log)
+        shown = "  ".join(f"{name} {value:.3f}" for name, value in {**figures, **valid}.items() if "margin" not in name)
+        remark(f"step {at.step:,}  {at.seconds / 60:.1f} min  {shown}{'  (best)' if improved else ''}")
 
-def _save_position(job: Job, folder: Path, at: _Position) -> None:
-    tensors = {f"model/{name}": tensor for name, tensor in job.model.state_dict().items()}
-    for index, optimiser in enumerate(job.optimisers):
-        for parameter, state in optimiser.state_dict()["state"].items():
-            tensors |= {f"{index}/{parameter}/{name}": tensor for name, tensor in state.items()}
-    save_tensors(folder / RESUME, tensors, asdict(at))
+    def finish(self) -> None:
+        """Do the job's finishing step, and mark the run as finished."""
+        job, folder = self._job, self._folder
+        if self.best is None:  # The run was resumed with its budget already spent, and no model kept.
+            self.take({})
+        if job.finish:
+            self.best = job.finish(self.best or {})
+        if folder:
+            if job.finish:
+                save_tensors(folder / WEIGHTS, self.best or {}, self.at.best_row)
+            (folder / RESUME).unlink()
 
+    def _save(self, folder: Path) -> None:
+        """Each tensor is named for its owner: `model`, `best`, or an optimiser's number and its parameter's."""
+        job = self._job
+        tensors = {f"model/{name}": tensor for name, tensor in job.model.state_dict().items()}
+        if job.finish and self.best:
+            tensors |= {f"best/{name}": tensor for name, tensor in self.best.items()}
+        for index, optimiser in enumerate(job.optimisers):
+            for parameter, state in optimiser.state_dict()["state"].items():
+                tensors |= {f"{index}/{parameter}/{name}": tensor for name, tensor in state.items()}
+        save_tensors(folder / RESUME, tensors, asdict(self.at))
 
-def _restore(job: Job, folder: Path) -> _Position:
-    tensors, notes = load_tensors(folder / RESUME)
-    model: dict[str, Tensor] = {}
-    states: list[dict[int, dict[str, Tensor]]] = [defaultdict(dict) for _ in job.optimisers]
-    with unpacking(folder):
-        for key, tensor in tensors.items():
-            owner, *rest = key.split("/")
-            if owner == "model":
-                model[rest[0]] = tensor
-            else:
-                states[int(owner)][int(rest[0])][rest[1]] = tensor.clone()
-        job.model.load_state_dict(model)
-        for optimiser, state in zip(job.optimisers, states, strict=True):
-            groups = list(optimiser.param_groups)
-            optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
-            optimiser.param_groups[:] = groups  # The schedule holds these very objects.
-        at = _Position(**notes)
-    remark(f"resuming at step {at.step:,}")
-    return at
+    def _restore(self, folder: Path) -> None:
+        job, (tensors, notes) = self._job, load_tensors(folder / RESUME)
+        owned: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        with unpacking(folder):
+            for key, tensor in tensors.items():
+                owner, name = key.split("/", 1)
+                owned[owner][name] = tensor.clone()
+            job.model.load_state_dict(owned["model"])
+            for index, optimiser in enumerate(job.optimisers):
+                state: dict[int, dict[str, Tensor]] = defaultdict(dict)
+                for key, tensor in owned[str(index)].items():
+                    parameter, name = key.split("/")
+                    state[int(parameter)][name] = tensor
+                groups = list(optimiser.param_groups)
+                optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+                optimiser.param_groups[:] = groups  # The schedule holds these very objects.
+            self.at = _Position(**notes)
+            check_fields(self.at)
+        if job.finish:
+            self.best = owned["best"] if self.at.best_row else None
+        elif (folder / WEIGHTS).exists():
+            self.best = load_tensors(folder / WEIGHTS)[0]
+        if self.best is None:
+            self.at.best_loss = math.inf
+        remark(f"resuming at step {self.at.step:,}")

@@ -21,9 +21,10 @@ from semcom.text.tigsc.batches import Batches
 from semcom.text.tigsc.config import AutoencoderConfig, GanConfig
 from semcom.text.tigsc.model import Model
 from semcom.text.tigsc.schemes import Gan, autoencoder_optimiser, cross_entropy_step, gan_step
-from semcom.text.tokens import Packed, Tokens, load_tokens, save_tokens
+from semcom.text.tokens import Packed, Tokens, load_tokens
 from semcom.training.device import mixed_precision, pick_device
-from semcom.training.folder import WEIGHTS, claim, fingerprint, load_tensors, read_config, unpacking
+from semcom.training.folder import TOKENIZER, WEIGHTS, fingerprint, load_tensors, read_config, unpacking
+from semcom.training.holding import holding
 from semcom.training.loop import Job, fit
 from semcom.training.options import RunOptions
 from semcom.training.ranks import Part
@@ -76,10 +77,9 @@ def train_tigsc(
         "data": {"form": form, "sentences": len(lines), "hash": fingerprint(torch.from_numpy(sentences.ids))},
         "seed": run.seed,
     }
-    if claim(folder, description, run.overwrite):
-        save_tokens(tokens, folder)
     job = _job(model, adversary, batches, valid, device)
-    fit(replace(job, steps=config.epochs * batches.per_epoch) if config.epochs else job, folder, run)
+    with holding(folder, description, run.overwrite, {TOKENIZER: tokens.definition}) as place:
+        fit(replace(job, steps=config.epochs * batches.per_epoch) if config.epochs else job, place, run)
 
 
 def seconds_per_step(config: AutoencoderConfig, gan: GanConfig | None, device: torch.device) -> float:
