@@ -9,6 +9,7 @@ from tyro.conf import arg
 from semcom.cli.parsing import Command, dispatch, parse
 from semcom.terminal import printable, remark
 from semcom.text.options import CorpusOptions
+from semcom.training.process import tune_process
 
 PAPERS = {
     "ti-gsc": Command("semcom.cli.reproduce:ti_gsc", "Text without CSI: Figures 6 to 13, and every system together."),
@@ -56,6 +57,7 @@ class Isac:
 
 
 def reproduce(program: str, arguments: list[str]) -> None:
+    tune_process()
     dispatch(program, "Run a paper's experiments.", PAPERS, arguments)
 
 

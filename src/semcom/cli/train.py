@@ -1,6 +1,7 @@
 """`semcom train`."""
 
 from semcom.cli.parsing import Command, dispatch
+from semcom.training.process import tune_process
 
 SYSTEMS = {
     "lm-map": Command("semcom.cli.train_text:lm_map", "Text: a codebook, and a language model as the prior."),
@@ -16,4 +17,5 @@ SYSTEMS = {
 
 
 def train(program: str, arguments: list[str]) -> None:
+    tune_process()
     dispatch(program, "Train a system. After a kill, the same command resumes.", SYSTEMS, arguments)

@@ -25,7 +25,8 @@ TOKENIZER = "tokenizer.json"
 RESUME = "resume.safetensors"
 LOG = "log.jsonl"
 TERMS = "terms.json"
-SYSTEM_FILES = (CONFIG, WEIGHTS, TOKENIZER, TERMS, RESUME, LOG)
+TRAINING_LINES = "training-lines.safetensors"
+SYSTEM_FILES = (CONFIG, WEIGHTS, TOKENIZER, TERMS, TRAINING_LINES, RESUME, LOG)
 """Every file that a trained system of any kind can have. All else in its folder is the user's."""
 READY = ".semcom-ready"
 """A folder inside, which exists only while a new system's files are being moved over the old one's."""

@@ -125,7 +125,7 @@ def _held(folder: Path, config: dict[str, Any], overwrite: bool, files: Mapping[
             yield place
         except BaseException:
             if not (place / RESUME).exists() and not (place / WEIGHTS).exists():  # There is nothing to go on from.
-                _remove(place, (*files, LOG, CONFIG))
+                _remove(place, SYSTEM_FILES)
                 with suppress(OSError):
                     (folder / _NEXT).rmdir()
             raise

@@ -18,7 +18,6 @@ from semcom.link.simulation import seeded
 from semcom.settings import check_fields
 from semcom.terminal import progress, remark
 from semcom.training import ranks
-from semcom.training.device import keep_freed_memory
 from semcom.training.folder import LOG, RESUME, WEIGHTS, load_tensors, save_tensors, unpacking
 from semcom.training.options import RunOptions
 
@@ -75,7 +74,6 @@ def fit(job: Job, folder: Path | None, run: RunOptions) -> Tensors:
     Returns:
         The tensors of the trained system. Under `across_ranks`, only the leader has them.
     """
-    keep_freed_memory()
     rates = [(group, group["lr"]) for optimiser in job.optimisers for group in optimiser.param_groups]
     checkpoints = _Checkpoints(job, folder)
     at = checkpoints.at

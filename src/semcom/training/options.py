@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from semcom.errors import require
+from semcom.settings import check_fields
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class RunOptions:
     """Replace the trained system in the output folder."""
 
     def __post_init__(self) -> None:
+        check_fields(self)
         require(self.minutes is None or 0 < self.minutes < math.inf, "minutes must be above 0")
         require(self.steps is None or self.steps > 0, "steps must be above 0")
-        require(self.seed >= 0, "the seed must be 0 or more")
+        require(0 <= self.seed < 1 << 63, "the seed must be 0 or more, and below 2 to the power 63")
