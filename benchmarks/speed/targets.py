@@ -14,9 +14,7 @@ import semcom
 def _baseline():
     from baseline import BATCH, Baseline
 
-    from semcom.training.device import keep_freed_memory
-
-    keep_freed_memory()  # Without it the baseline spends much of its time in page faults.
+    semcom.tune_process()  # Without it the baseline spends much of its time in page faults.
     return Baseline(), [lines(2000)[start : start + BATCH] for start in range(0, 4 * BATCH, BATCH)]
 
 

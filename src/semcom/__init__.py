@@ -16,6 +16,8 @@ else:
             api = importlib.import_module("semcom.api")
             if name in api.__all__:
                 return getattr(api, name)
+        if name == "__version__":
+            return importlib.import_module("importlib.metadata").version("semcom")
         if name == "__all__":
             return importlib.import_module("semcom.api").__all__
         raise AttributeError(f"module 'semcom' has no attribute {name!r}")

@@ -42,6 +42,7 @@ from semcom.text.scores import TextScores, bleu1, sentence_similarity
 from semcom.text.tigsc.config import PRESETS, AutoencoderConfig, GanConfig
 from semcom.text.tigsc.train import train_tigsc
 from semcom.training.options import RunOptions
+from semcom.training.process import tune_process
 from semcom.training.ranks import across_ranks
 
 __all__ = [
@@ -117,6 +118,7 @@ __all__ = [
     "train_tigsc",
     "trained_folder",
     "transmit",
+    "tune_process",
     "unit_power",
     "write_recording",
     "write_results",

@@ -3,7 +3,7 @@
 import pkgutil
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from semcom.link.channels.names import named_channel
 from semcom.link.channels.options import ChannelOptions
 from semcom.link.options import Family, Spec, SystemOptions
 from semcom.link.system import System
-from semcom.training.folder import read_config
+from semcom.training.folder import read_config, system_files
 
 SHIPPED = ("lm-map", "ti-gsc", "deepsc")
 """The built-in systems that come with weights."""
@@ -27,12 +27,14 @@ DEFAULT = SHIPPED[0]
 # A family is imported only when it is used, since some take seconds to import.
 _FAMILIES = {
     "lm-map": "semcom.text.lmmap.loading:FAMILY",
+    "lm-exact": "semcom.text.exact.loading:FAMILY",
     "lm-ldpc": "semcom.text.digital.loading:LM_LDPC",
     **dict.fromkeys(("huffman-cc", "fixed-cc"), "semcom.text.digital.loading:CHARACTER_CODES"),
     **dict.fromkeys(("ti-gsc", "deepsc"), "semcom.text.tigsc.loading:FAMILY"),
+    "codec": "semcom.text.codec.loading:FAMILY",
     **dict.fromkeys(GRAPH_SYSTEMS, "semcom.graph.loading:FAMILY"),
 }
-_BORROWERS = {"ldpc": "lm-ldpc"}
+_BORROWERS = {"exact": "lm-exact", "ldpc": "lm-ldpc"}
 """After an `lm-map` and a plus sign, each of these names another kind of system that uses its language model."""
 _SUFFIXES = ("csi", "bits", *_BORROWERS)
 _OWN = re.compile(r"[\w.]+:\w+")
@@ -47,6 +49,7 @@ def load_system(
     pretrained: str | None = None,
     examples: Sequence[str] | None = None,
     symbols_per_word: float | None = None,
+    code: Callable[..., Any] | None = None,
 ) -> System:
     """Load a built-in system, a folder that training wrote, or `module:name` for a system of your own.
 
@@ -56,25 +59,37 @@ def load_system(
             folder by `+bits`, for its symbols with no inference.
         device, effort, checksum, pretrained, examples, symbols_per_word: As in `SystemOptions`. A system refuses
             a setting that it would not obey.
+        code: Your own code, for a folder that was trained with it. `FOLDER@module:name` as the name does the same.
 
     >>> str(load_system("huffman-cc+csi").side_information)
     'true CSI'
     """
-    return load_systems([name], SystemOptions(device, effort, checksum, pretrained, examples, symbols_per_word))[0]
+    options = SystemOptions(device, effort, checksum, pretrained, examples, symbols_per_word)
+    _refuse_unused(options, [name])
+    return _load(name, options, code)
 
 
 def load_systems(names: Sequence[str | Path], options: SystemOptions = SystemOptions()) -> list[System]:
     """Load several systems, each with those of the settings that it takes. A setting that none takes is refused."""
-    taken = [options_taken(name) for name in names]
+    _refuse_unused(options, names)
+    own = [{setting: getattr(options, setting) for setting in options_taken(name)} for name in names]
+    return [_load(name, SystemOptions(options.device, **each)) for name, each in zip(names, own, strict=True)]
+
+
+def _refuse_unused(options: SystemOptions, names: Sequence[str | Path]) -> None:
     for setting in options.changed():
         require(
-            any(setting in each for each in taken),
+            any(setting in options_taken(name) for name in names),
             f"{', '.join(map(str, names))}: {'has' if len(names) == 1 else 'have'} no setting {setting}",
         )
-    return [
-        _load(name, SystemOptions(options.device, **{setting: getattr(options, setting) for setting in each}))
-        for name, each in zip(names, taken, strict=True)
-    ]
+
+
+def files_of(name: str | Path) -> list[Path]:
+    """The files from which the system of this name is loaded, which no output may replace."""
+    code = str(name) if _is_own(name) else _without_code(name)[1]
+    files = [] if _is_own(name) else list(system_files(_spec(name).folder))
+    source = code and getattr(import_name(code.partition(":")[0]), "__file__", None)
+    return [*files, Path(source)] if source else files
 
 
 def options_taken(name: str | Path) -> frozenset[str]:
@@ -82,9 +97,10 @@ def options_taken(name: str | Path) -> frozenset[str]:
     return frozenset() if _is_own(name) else _family(_spec(name)).options
 
 
-def _load(name: str | Path, options: SystemOptions) -> System:
+def _load(name: str | Path, options: SystemOptions, code: Callable[..., Any] | None = None) -> System:
     if _is_own(name):
-        found = _import(str(name))
+        require(not code, f"{name}: is not a folder, so it takes no code")
+        found = import_name(str(name))
         system = found() if callable(found) else found
         require(isinstance(system, System), f"{name}: must be a semcom.System, or a function that returns one")
         return system
@@ -92,7 +108,11 @@ def _load(name: str | Path, options: SystemOptions) -> System:
     family = _family(spec)
     if unknown := spec.variants - family.variants:
         raise SemcomError(f"{name}: {spec.kind} takes no +{min(unknown)}")
-    system = family.load(spec, options)
+    named = _without_code(name)[1]
+    require(family.takes_code or not (code or named), f"{name}: {spec.kind} takes no code of yours")
+    system = family.load(spec._replace(code=import_name(named) if named else code), options)
+    if not system.trained_folders and spec.kind not in ("fixed-cc", *GRAPH_SYSTEMS):
+        system = replace(system, trained_folders=(spec.folder,))
     if _without_suffixes(name)[0] in BUILT_IN:
         return system
     # Only the last part of the path, since the name goes into recordings and results that are passed on.
@@ -101,6 +121,12 @@ def _load(name: str | Path, options: SystemOptions) -> System:
 
 def _is_own(name: str | Path) -> bool:
     return isinstance(name, str) and bool(_OWN.fullmatch(name)) and not Path(name).is_dir()
+
+
+def _without_code(name: str | Path) -> tuple[str | Path, str | None]:
+    """`FOLDER@module:name` as its two parts."""
+    stem, _, code = str(name).rpartition("@")
+    return (stem, code) if stem and _OWN.fullmatch(code) and not Path(name).is_dir() else (name, None)
 
 
 def _without_suffixes(name: str | Path) -> tuple[str | Path, set[str]]:
@@ -113,7 +139,7 @@ def _without_suffixes(name: str | Path) -> tuple[str | Path, set[str]]:
 
 
 def _spec(name: str | Path) -> Spec:
-    base, variants = _without_suffixes(name)
+    base, variants = _without_suffixes(_without_code(name)[0])
     folder = trained_folder(DEFAULT if base in DIGITAL else base)
     config = read_config(folder)
     kind = str(base) if base in DIGITAL else config["system"]
@@ -154,13 +180,13 @@ def load_channel(name: str, options: ChannelOptions = ChannelOptions(), samples_
     """
     if not _OWN.fullmatch(name):
         return named_channel(name, options, samples_per_symbol)
-    found = _import(name)
+    found = import_name(name)
     channel = found() if isinstance(found, type) else found
     require(callable(channel) and hasattr(channel, "name"), f"{name}: a channel must be callable and have a name")
     return channel
 
 
-def _import(name: str) -> Any:
+def import_name(name: str) -> Any:
     """The object `module:name`. The module is looked for on Python's path, and then in the current folder."""
     if str(Path.cwd()) not in sys.path:  # It stays there, since the module may import its neighbours later.
         sys.path.append(str(Path.cwd()))

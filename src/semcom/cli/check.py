@@ -38,5 +38,5 @@ def check(program: str, arguments: list[str]) -> None:
     lines = (line for _, line in read_lines(options.data) if line.strip()) if options.data else own
     messages = list(islice(lines, 200))
     check_cut_channel(system, messages)
-    check_power(system, transmit(system, messages))
+    check_power(system, transmit(system, messages, 0.0))
     print(printable(f"{system.name} passes: power 1, no leak; declared side information: {system.side_information}"))

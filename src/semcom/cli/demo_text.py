@@ -17,7 +17,7 @@ SENTENCES = [
 
 
 def show_text(system: System, channel: Channel, snrs_db: Sequence[float], seed: int) -> None:
-    bursts = transmit(system, SENTENCES)
+    bursts = transmit(system, SENTENCES, snrs_db[0])
     # The same seed gives the same fades, so they can be shown though the receiver is not told them.
     fades = [fade_db(seen) for seen in observe(bursts, channel, 0, declared=SideInformation(csi=True), seed=seed)]
     answers = [simulate(system, SENTENCES, channel, snr_db, seed=seed) for snr_db in snrs_db]

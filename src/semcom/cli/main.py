@@ -7,6 +7,7 @@ import sys
 from semcom.cli.parsing import Command, dispatch
 from semcom.errors import SemcomError
 from semcom.terminal import remark
+from semcom.training.process import widen_kernel_caches
 
 COMMANDS = {
     "demo": Command("semcom.cli.demo:demo", "Watch sentences and terms cross a fading channel."),
@@ -24,6 +25,7 @@ COMMANDS = {
 
 
 def main(arguments: list[str] | None = None) -> None:
+    widen_kernel_caches()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

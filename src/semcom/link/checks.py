@@ -28,11 +28,11 @@ def check_cut_channel(system: System, messages: Sequence[str]) -> None:
     """
     others = [system.kind.join(reversed(system.kind.split(message))) for message in [*messages[1:], *messages[:1]]]
     require(others != list(messages), "the cut-channel check needs at least two different messages")
-    silence = [torch.zeros_like(burst) for burst in transmit(system, messages)]
+    silence = [torch.zeros_like(burst) for burst in transmit(system, messages, 0.0)]
     noise = list(observe(silence, AWGN(), 0.0, declared=system.side_information))
     with torch.random.fork_rng():
         first = receive(system, noise)
-    transmit(system, others)
+    transmit(system, others, 0.0)
     for number, (before, after) in enumerate(zip(first, receive(system, noise), strict=True), 1):
         require(
             before.text == after.text,

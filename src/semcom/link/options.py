@@ -42,6 +42,8 @@ class Spec(NamedTuple):
     folder: Path
     """The trained folder. For a system that only borrows a language model, it is that of an `lm-map`."""
     config: Mapping[str, Any]
+    code: Callable[..., Any] | None = None
+    """The user's own code, if they named any as `FOLDER@module:name`. A folder never chooses code to run."""
 
 
 class Family(NamedTuple):
@@ -52,3 +54,4 @@ class Family(NamedTuple):
     """The fields of `SystemOptions` that it obeys, besides `device`."""
     variants: frozenset[str] = frozenset()
     """What may follow its name after a plus sign."""
+    takes_code: bool = False

@@ -84,12 +84,17 @@ def fade_db(observation: Observation) -> float:
     return 10 * math.log10(float(observation.gains.abs().square().mean()) + 1e-18)
 
 
-def transmit(system: System, messages: Sequence[str]) -> list[Tensor]:
-    """The system's bursts for `messages`, checked to be one finite, non-empty burst each."""
+def transmit(system: System, messages: Sequence[str], snr_db: float | None = None) -> list[Tensor]:
+    """One burst for each message: complex, (symbols,).
+
+    `snr_db` reaches only a transmitter that declares `transmitter_snr`. Raises `CannotCarry` if the system cannot
+    send some messages as written.
+    """
     require(not isinstance(messages, str), "messages must be a list of lines, not one string")
-    bursts = [
-        torch.as_tensor(burst).detach().to("cpu", torch.complex64) for burst in system.transmitter.transmit(messages)
-    ]
+    told = {"snr_db": snr_db} if system.side_information.transmitter_snr else {}
+    require(None not in told.values(), f"{system.name} needs to be told the SNR, which only a simulation does")
+    made = system.transmitter.transmit(messages, **told)
+    bursts = [torch.as_tensor(burst).detach().to("cpu", torch.complex64) for burst in made]
     require(len(bursts) == len(messages), f"{system.name}: {len(bursts)} bursts for {len(messages)} messages")
     require(
         all(burst.ndim == 1 and len(burst) and burst.sum().isfinite() for burst in bursts),
@@ -135,5 +140,5 @@ def simulate(
     system: System, messages: Sequence[str], channel: Channel, snr_db: float, *, seed: int = 0
 ) -> list[Decoded]:
     """Transmit `messages`, pass them through `channel`, and receive them."""
-    bursts = transmit(system, messages)
+    bursts = transmit(system, messages, snr_db)
     return receive(system, list(observe(bursts, channel, snr_db, declared=system.side_information, seed=seed)))

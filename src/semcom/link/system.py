@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from semcom.errors import require
+from semcom.link.bits import SourceCode
 from semcom.link.messages import KINDS, KindName, MessageKind
 from semcom.settings import check_fields, check_setting
 
@@ -25,6 +27,8 @@ class SideInformation:
     """The variance v² of the CN(0, v²) error on that `h`."""
     noise_variance: bool = False
     """It is given the noise variance."""
+    transmitter_snr: bool = False
+    """The transmitter is told the mean SNR, as `transmit(messages, snr_db=...)`."""
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -33,8 +37,8 @@ class SideInformation:
 
     def __str__(self) -> str:
         csi = f"noisy CSI (v²={self.csi_error:g})" if self.csi_error else "true CSI"
-        given = [name for name, on in [(csi, self.csi), ("noise variance", self.noise_variance)] if on]
-        return " + ".join(given) or "none"
+        given = {csi: self.csi, "noise variance": self.noise_variance, "SNR at the transmitter": self.transmitter_snr}
+        return " + ".join(name for name, on in given.items() if on) or "none"
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,15 @@ class System:
     needs: Mapping[str, str] = field(default_factory=dict)
     """The settings that both ends must share, as `{"pretrained": "SmolLM2-135M 3f2a…"}`. The keys are fields of
     `SystemOptions`. A recording repeats them, so that a mismatch can be refused by its cause."""
+    clean_link_faults: Callable[[Sequence[str]], Mapping[int, str]] = lambda messages: {}
+    """By position, why each message that the transmitter accepts would arrive changed even without noise. `send`
+    refuses these. A sweep sends them, and scores what arrives."""
+    source_code: SourceCode | None = None
+    """Its code from lines to bits, where another modem can carry those."""
+    trained_folders: tuple[Path, ...] = ()
+    """The folders whose training text it has learned, so that a sweep can leave that text out."""
+    example_lines: tuple[str, ...] = ()
+    """The lines that it was shown when it was loaded."""
 
     def __post_init__(self) -> None:
         check_setting("carries", self.carries, KindName)

@@ -35,7 +35,7 @@ class Link:
 
 def text_view(system: System, text: str, link: Link) -> dict[str, Any]:
     try:
-        (burst,) = transmit(system, [text])
+        (burst,) = transmit(system, [text], link.snr_db)
     except CannotCarry as refusal:
         return {"refused": f"Not sent: the sentence {refusal.reasons[0]}."}
     seen, truth = link.cross(burst, system.side_information)

@@ -6,6 +6,9 @@ from typing import NamedTuple, Protocol
 from semcom.link.bits import Bits, PriorIdentity
 from semcom.text.priors.range_coder import Decoder, Intervals
 
+MAX_LINE_BYTES = 1 << 17
+"""The longest line, in UTF-8."""
+
 
 class Reading(NamedTuple):
     """A line that a prior has decoded."""
