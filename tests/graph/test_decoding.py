@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from semcom.errors import CannotCarry
-from semcom.graph.options import GraphMapConfig
+from semcom.graph.codebook import Codebook, bpsk
+from semcom.graph.options import PILOTS, GraphMapConfig
 from semcom.graph.prior import Prior
 from semcom.graph.splits import random_walks
+from semcom.graph.terms import Terms
 from semcom.graph.train import train_graph
 from semcom.graph.trained import load_trained_graph
 from semcom.graph.trellis import log_prior, marginals
@@ -18,6 +20,7 @@ from semcom.link.channels.block_fading import AWGN, Rayleigh
 from semcom.link.checks import check_cut_channel, check_power
 from semcom.link.simulation import observe, receive, simulate, transmit
 from semcom.link.system import Observation
+from semcom.training.options import RunOptions
 
 
 def chance_of(path, known, guessed, prior):
@@ -72,7 +75,7 @@ def term_error_rate(messages, answers):
 
 
 def test_bit_by_bit_errors_match_theory_and_the_rule_removes_most(trained, walks):
-    assert {len(burst) for burst in transmit(trained.system(), walks)} == {8 * 7}
+    assert {len(burst) for burst in transmit(trained.system(), walks)} == {PILOTS + 8 * 7}
     plain = term_error_rate(walks, simulate(trained.system_on_bits(inference=False), walks, AWGN(), 2))
     assert plain == pytest.approx(1 - norm.cdf(np.sqrt(2 * 10**0.2)) ** 7, abs=0.025)
     assert term_error_rate(walks, simulate(trained.system(), walks, AWGN(), 2)) < plain / 10
@@ -84,7 +87,8 @@ def test_confidence_is_the_share_that_is_right(trained, walks, channel, snr_db):
     right = np.array([answer.text == walk for answer, walk in zip(answers, walks, strict=True)])
     confidences = np.array([answer.confidence for answer in answers])
     assert 0.3 < right.mean() < 0.9
-    assert confidences.mean() == pytest.approx(right.mean(), abs=0.07)
+    # These walks take no unknown link, which the prior expects of one step in ten, so it errs toward doubt.
+    assert right.mean() - 0.1 < confidences.mean() < right.mean() + 0.03
     assert right[confidences > 0.95].mean() > 0.9
 
 
@@ -96,9 +100,41 @@ def test_unlinked_terms_get_through_a_good_channel(folders, novel, kind):
     assert [answer.text for answer in answers] == messages
 
 
-def test_pilots_settle_the_sign_of_single_terms(novel):
-    system = train_graph(novel, config=GraphMapConfig(pilots=2)).system()
-    assert [answer.text for answer in simulate(system, novel.terms.names, Rayleigh(), 50)] == novel.terms.names
+@pytest.mark.parametrize("kind", ["graph-map", "isac"])
+def test_single_terms_cross_a_fade_by_default(folders, novel, kind):
+    messages = novel.terms.names * 4
+    answers = simulate(load_trained_graph(folders[kind]).system(), messages, Rayleigh(), 30)
+    wrong = [answer for answer, sent in zip(answers, messages, strict=True) if answer.text != sent]
+    assert len(wrong) <= 2  # One fade in 300 is deeper than 25 dB.
+    assert all(answer.doubted for answer in wrong)
+
+
+@pytest.mark.parametrize(("channel", "snr_db"), [(AWGN(), 2), (Rayleigh(), 5)])
+def test_the_confidence_of_single_terms_is_true(trained, novel, channel, snr_db):
+    messages = novel.terms.names * 6
+    answers = simulate(trained.system(), messages, channel, snr_db)
+    right = np.array([answer.text == sent for answer, sent in zip(answers, messages, strict=True)])
+    confidences = np.array([answer.confidence for answer in answers])
+    assert confidences.mean() == pytest.approx(right.mean(), abs=0.07)
+    assert right[confidences >= 0.9].mean() >= 0.9
+
+
+@pytest.mark.parametrize("kind", ["graph-map", "isac", "gae"])
+@pytest.mark.parametrize("terms", [1, 2, 9])
+def test_noise_is_doubted(folders, kind, terms):
+    system = load_trained_graph(folders[kind]).system()
+    silence = torch.zeros_like(transmit(system, ["\t".join(["Valjean"] * terms)])[0])
+    assert all(answer.doubted for answer in receive(system, list(observe([silence] * 100, AWGN(), 0))))
+
+
+def test_the_benchmark_sends_the_terms_alone(novel):
+    system = train_graph(novel, config=GraphMapConfig(pilots=0), run=RunOptions(steps=1)).system()
+    assert len(transmit(system, ["Valjean"])[0]) == 7
+
+
+def test_a_message_is_spelt_as_it_will_arrive():
+    codebook = Codebook(Terms(["New York", "Oslo"], numbered=True), bpsk(np.arange(2)))
+    assert codebook.canonical('"New York"\t\t1 \t') == "New York\tOslo"
 
 
 @pytest.mark.parametrize("gain", [1e-25, -1, 1j, 1e25 * (1 - 1j)])

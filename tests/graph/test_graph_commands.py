@@ -106,7 +106,7 @@ def test_eval_takes_a_graph_or_messages_and_plots(cli, system, tmp_path):
     cli(*common, "--data", "graph.tsv", "--limit", "100", "-o", "r.json")
     rule, bits = read_results("r.json")
     assert rule.scores["ter"].high < bits.scores["ter"].low
-    assert (rule.messages, rule.symbols_per_word) == (100, 7)
+    assert (rule.messages, rule.symbols_per_word) == (100, 7 + 1)  # And 8 pilots for 8 terms.
     assert cli("plot", "r.json", "-o", "r.svg").code == 0
     assert "Term error rate" in (tmp_path / "r.svg").read_text()
     cli(*common, "--data", "terms", "-o", "r.json")

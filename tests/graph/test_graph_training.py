@@ -9,7 +9,7 @@ import torch
 from semcom.errors import SemcomError
 from semcom.graph.graphmap.structure import _shared_neighbours, _walk_chances
 from semcom.graph.isac.learner import IsacLearner
-from semcom.graph.options import SYSTEMS, IsacConfig
+from semcom.graph.options import SYSTEMS, GaeConfig, GraphMapConfig, GraphOptions, IsacConfig
 from semcom.graph.reading.load import load_graph
 from semcom.graph.scores import link_scores
 from semcom.graph.splits import split_links
@@ -18,7 +18,7 @@ from semcom.graph.trained import load_trained_graph
 from semcom.link.channels.block_fading import AWGN
 from semcom.link.simulation import simulate
 from semcom.training import loop
-from semcom.training.folder import WEIGHTS, load_tensors, save_tensors
+from semcom.training.folder import CONFIG, LOG, RESUME, TERMS, WEIGHTS, load_tensors, save_tensors
 from semcom.training.options import RunOptions
 
 
@@ -67,7 +67,8 @@ def test_an_unseen_term_scores_as_a_term_without_links():
         assert trained.score([("Javert", "alone")]) == pytest.approx(trained.score([("Javert", "unheard of")]))
 
 
-def test_a_stopped_run_resumes_to_the_same_system(novel, tmp_path, monkeypatch):
+@pytest.mark.parametrize("released_layout", [False, True])
+def test_a_stopped_run_resumes_to_the_same_system(novel, tmp_path, monkeypatch, released_layout):
     settings = IsacConfig(batch=16), RunOptions(steps=12)
     whole = train_graph(novel, None, *settings)
     exchange, seen = IsacLearner._exchange, []
@@ -83,6 +84,10 @@ def test_a_stopped_run_resumes_to_the_same_system(novel, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         train_graph(novel, tmp_path, *settings)
+    if released_layout:
+        (tmp_path / "unfinished").mkdir()
+        shutil.copy(tmp_path / CONFIG, tmp_path / "unfinished")
+        shutil.move(tmp_path / RESUME, tmp_path / "unfinished")
     with pytest.raises(SemcomError, match="repeat its command"):
         load_trained_graph(tmp_path)
     with pytest.raises(SemcomError, match="differs in its settings"):
@@ -90,14 +95,40 @@ def test_a_stopped_run_resumes_to_the_same_system(novel, tmp_path, monkeypatch):
     train_graph(novel, tmp_path, *settings)
     assert seen == [*range(8), *range(7, 12)]
     assert np.array_equal(load_trained_graph(tmp_path).arrays["vectors"], whole.arrays["vectors"])
-    assert {path.name for path in tmp_path.iterdir()} == {"config.json", "terms.json", "log.jsonl", WEIGHTS}
+    assert {path.name for path in tmp_path.glob("[!.]*")} - {"unfinished"} == {CONFIG, TERMS, LOG, WEIGHTS}
 
 
+def test_a_folder_of_the_users_own_is_left_alone(novel, tmp_path):
+    (tmp_path / "unfinished").mkdir()
+    (tmp_path / "unfinished" / "notes.txt").write_text("mine")
+    train_graph(novel, tmp_path, GaeConfig(), RunOptions(steps=1, overwrite=True))
+    assert (tmp_path / "unfinished" / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: IsacConfig(optimiser="SGD"), lambda: GraphMapConfig(pilots=1.5), lambda: GraphOptions(header=True)]
+)
+def test_a_misspelt_setting_is_refused(make):
+    with pytest.raises(SemcomError, match="must be"):
+        make()
+
+
+DAMAGES = {
+    "large": lambda tensor: tensor + 1000,
+    "negative": lambda tensor: tensor - 1000,
+    "zeroed": torch.zeros_like,
+    "a zeroed end": lambda tensor: torch.cat([tensor[:-5], 0 * tensor[-5:]]),
+    "flat or tall": lambda tensor: tensor.flatten() if tensor.ndim > 1 else tensor[:, None],
+    "empty": lambda tensor: tensor[:0],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
 @pytest.mark.parametrize("name", ["prior.targets", "prior.starts", "prior.first", "words", "links"])
-def test_damaged_weights_never_reach_compiled_code(folders, tmp_path, name):
+def test_damaged_weights_never_reach_compiled_code(folders, tmp_path, name, damage):
     folder = shutil.copytree(folders["graph-map"], tmp_path / "copy")
     tensors, _ = load_tensors(folder / WEIGHTS)
-    save_tensors(folder / WEIGHTS, tensors | {name: tensors[name] + torch.tensor(1000, dtype=tensors[name].dtype)})
+    save_tensors(folder / WEIGHTS, tensors | {name: DAMAGES[damage](tensors[name])})
     with pytest.raises(SemcomError, match="damaged"):
         load_trained_graph(folder)
 

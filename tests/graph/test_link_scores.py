@@ -58,3 +58,10 @@ def test_term_errors_count_terms_not_words():
     scores = TermScores()
     scores.add(["New York\tb", "a\tb\tc", "a"], ["New Jersey\tb", "a\tb\tc", ""])
     assert [estimate.value for estimate in scores.estimates().values()] == pytest.approx([2 / 6, 1 / 3])
+
+
+def test_validation_and_test_links_meet_different_non_links(novel):
+    split, drawn = split_links(novel, 0), []
+    for held_out in (split.valid, split.test[: len(split.valid)]):
+        link_scores(lambda pairs: drawn.append(pairs[:, 1]) or np.zeros(len(pairs)), novel, held_out, 0)
+    assert np.mean(drawn[0] == drawn[2]) < 0.05  # By chance, 1 in 77.

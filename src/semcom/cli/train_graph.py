@@ -72,7 +72,7 @@ def vgae(program: str, arguments: list[str]) -> None:
 
 def _train(options: TrainGraph, config: Config) -> None:
     from semcom.graph.reading.load import load_graph
-    from semcom.training.folder import check_output
+    from semcom.training.holding import check_output
 
     check_output(options.output, options.run.overwrite)
     graph = load_graph(options.data, options.reading)

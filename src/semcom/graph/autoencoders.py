@@ -7,27 +7,29 @@ from torch.nn.functional import softplus
 from semcom.graph.codebook import random_words
 from semcom.graph.gcn import GCN, dots
 from semcom.graph.graph import Floats, Graph, Ints
+from semcom.graph.optimising import minimising
 from semcom.graph.options import GaeConfig, VgaeConfig
 from semcom.graph.prior import Prior
 from semcom.graph.rules import Arrays, SoftmaxRule
-from semcom.link.simulation import seeded
-from semcom.training.loop import Job
 
 _STEPS = 500
 _BATCH = 1 << 16
+"""The most links in one step."""
 _SHARPNESS = 2.0
 """Multiplies the dot products in the rule, which changes no ranking but makes a better prior."""
 
 
 class AutoencoderLearner:
+    """A `Learner` whose GCN embeds the terms, so that the dot product of a link's ends is large."""
+
     def __init__(self, graph: Graph, config: GaeConfig, seed: int) -> None:
         self._links, self._seed = torch.from_numpy(graph.links), seed
         self._linked = torch.from_numpy(graph.degrees > 0) | (graph.features is not None)
         self._variational = isinstance(config, VgaeConfig)
         outputs = config.dimensions * (1 + self._variational)
         self._encoder = GCN(graph.adjacency, graph.features, 2 * config.dimensions, outputs, torch.relu)
-        self._optimiser = torch.optim.Adam(self._encoder.parameters(), config.learning_rate, fused=True)
-        self.job = Job(self._encoder, [self._optimiser], self._step, self._validate, dict, _STEPS)
+        optimiser = torch.optim.Adam(self._encoder.parameters(), config.learning_rate, fused=True)
+        self.job = minimising(self._encoder, optimiser, self._loss, _STEPS)
 
     def rule(self) -> SoftmaxRule:
         return SoftmaxRule.fitted(_SHARPNESS**0.5 * self._embeddings())
@@ -41,17 +43,8 @@ class AutoencoderLearner:
         """Terms with neither links nor features have learned nothing, and get zeros."""
         return (self._encoder().chunk(1 + self._variational, 1)[0] * self._linked[:, None]).numpy()
 
-    def _step(self, number: int, generator: Generator) -> dict[str, float]:
-        loss = self._loss(generator)
-        self._optimiser.zero_grad()
-        loss.backward()
-        self._optimiser.step()
-        return {"loss": loss.item()}
-
-    def _validate(self) -> dict[str, float]:
-        return {"loss": float(self._loss(seeded(0)))}
-
     def _loss(self, generator: Generator) -> Tensor:
+        """Cross-entropy on links and as many random pairs; for `vgae`, plus KL(q || N(0, I)) over the terms."""
         z, divergence = self._encoder(), torch.zeros(())
         if self._variational:
             mean, log_deviation = z.chunk(2, 1)

@@ -12,6 +12,7 @@ from torch import Tensor
 from semcom.errors import CannotCarry
 from semcom.graph.graph import Floats, Ints
 from semcom.graph.terms import UNSEEN, Terms, split_terms
+from semcom.link.messages import TERMS
 
 MAX_MESSAGE_TERMS = 1000
 _MOST_HINTS = 20
@@ -78,7 +79,12 @@ class Codebook:
             raise CannotCarry(faults)
         return bursts
 
+    def canonical(self, message: str) -> str:
+        """The message as a perfect receiver would print it: without quotes or empty cells, and with names."""
+        return TERMS.join(map(self.terms.spelling, split_terms(message)))
+
     def sends_length(self, symbols: int) -> bool:
+        """Whether some message makes a burst of this many symbols."""
         terms, rest = divmod(symbols - self.pilots, self.codewords.shape[1])
         return 1 <= terms <= MAX_MESSAGE_TERMS and not rest
 

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from semcom.errors import require
+from semcom.settings import check_fields
 
 MAX_DIMENSIONS = 1024
+PILOTS = 8
+"""With fewer, a burst of one term is too short to tell from noise unless the SNR is high."""
 
 Header = Literal["auto", "yes", "no"]
 
@@ -29,10 +32,12 @@ class GraphMapConfig:
 
     unknown: float = 0.1
     """The share of all true links that the graph is expected to lack."""
-    pilots: int = 0
-    """Known symbols before each message. In fading they settle the sign, which one or two terms may not."""
+    pilots: int = PILOTS
+    """Known symbols before each message, which settle the fade's sign and tell a burst from noise.
+    The benchmark has 0."""
 
     def __post_init__(self) -> None:
+        check_fields(self)
         require(0.001 <= self.unknown <= 0.9, "unknown must be from 0.001 to 0.9")
         _check_pilots(self.pilots)
 
@@ -59,10 +64,12 @@ class IsacConfig:
     """For both sides."""
     snr: float = 10.0
     """Es/N0 in dB of the AWGN channel that the term signals cross in training."""
-    pilots: int = 0
-    """Known symbols before each message. In fading they settle the sign, which one or two terms may not."""
+    pilots: int = PILOTS
+    """Known symbols before each message, which settle the fade's sign and tell a burst from noise.
+    The benchmark has 0."""
 
     def __post_init__(self) -> None:
+        check_fields(self)
         _check_learning(self.dimensions, self.learning_rate)
         require(1 <= self.batch <= 16_384, "batch must be from 1 to 16,384")
         require(2 <= self.samples <= 1024, "samples must be from 2 to 1,024")
@@ -83,6 +90,7 @@ class GaeConfig:
     """Adam's learning rate."""
 
     def __post_init__(self) -> None:
+        check_fields(self)
         _check_learning(self.dimensions, self.learning_rate)
         require(self.dimensions % 2 == 0, "dimensions must be even")
 

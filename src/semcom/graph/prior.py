@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from semcom.graph.graph import Floats, Ints
+from semcom.graph.stored import check_indices, check_rows
 
 
 class Prior(NamedTuple):
@@ -49,15 +50,21 @@ class Prior(NamedTuple):
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray], count: int) -> "Prior":
         """Raises ValueError unless the arrays fit together, for compiled code will trust them."""
-        numbers = (arrays[name].astype(np.int32, casting="equiv") for name in cls._fields[:2])
-        starts, targets = numbers
+        starts, targets = (arrays[name].astype(np.int32, casting="equiv") for name in cls._fields[:2])
         chances = [arrays[name].astype(np.float32, casting="equiv") for name in cls._fields[2:]]
-        for steps in chances[:2]:
-            sparse.csr_array((steps, targets, starts), shape=(count, count)).check_format()
+        check_rows("prior", starts, count, targets, *chances[:2])
+        check_indices("prior", targets[:, None], count)
+        rows = np.arange(count).repeat(np.diff(starts))
+        if (np.diff(np.sort(rows * count + targets)) == 0).any():
+            raise ValueError("the prior lists a step twice")
         if any(each.shape != (count,) for each in chances[2:]):
             raise ValueError("the prior is for another number of terms")
         if not all(((each >= 0) & (each <= 1)).all() for each in chances):
             raise ValueError("the prior holds a chance outside 0 to 1")
+        known, guessed, jump, landing, _, first = chances
+        onward = np.bincount(rows, known + guessed, count) + jump
+        if not np.allclose([*onward, landing.sum(dtype=float), first.sum(dtype=float)], 1, atol=1e-3):
+            raise ValueError("the prior's chances do not add up to 1")
         return cls(starts, targets, *chances)
 
     def steps(self) -> sparse.csr_array:

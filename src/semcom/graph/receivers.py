@@ -6,31 +6,25 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from semcom.graph.bursts import Burst, TermBurst
 from semcom.graph.codebook import Codebook
-from semcom.graph.graph import Floats
+from semcom.graph.estimation import Samples, estimate_channel, log_energy_terms, log_fade_prior
 from semcom.graph.prior import Prior
-from semcom.graph.trellis import Marginals, log_prior, marginals
+from semcom.graph.trellis import Marginals
 from semcom.link.system import Decoded, Observation
 
-Samples = NDArray[np.complexfloating]
-
-_UNRELATED = 0.02
-"""The chance that a message follows no rule at all."""
-_UNFADED, _SCALED, _FADED = 0.8, 0.1, 0.1
-"""The chances, before a burst is seen, that `h` is 1, that it is positive, and that it is anything."""
-_LOG_GAINS = 3.0
-"""The width of the range in which the log of any other gain is expected."""
 _LEAST_NOISE = 1e-3
 """Less noise than this decides no more, and would cost the likelihoods their precision."""
-
-
-class Fade(NamedTuple):
-    """A blind estimate of the channel. `-h` explains the samples about as well."""
-
-    h: complex
-    noise_variance: float
+_NOISE_ALONE = 0.3
+"""The prior probability that a burst holds no signal at all. Set so that noise is next to never trusted."""
+_SNR_RANGE_DB = (-10.0, 30.0)
+"""Otherwise its SNR is taken to be uniform in dB over this range."""
+_SNR_STEP_DB = 3.0
+_SHORT_BURST = 64
+"""In symbols. A longer burst gives its SNR to within 1 dB, so other SNRs need not be tried."""
+_NEGLIGIBLE = 14.0
+"""In nats. A hypothesis this far below the best has under a millionth of its weight, and is not decoded."""
 
 
 @dataclass(frozen=True)
@@ -40,90 +34,82 @@ class BitByBit:
     codebook: Codebook
 
     def receive(self, observations: Sequence[Observation]) -> list[Decoded]:
+        """One message for each burst, with no confidence. U+FFFD stands where the bits name nothing."""
         bursts = (observation.samples.numpy(force=True) for observation in observations)
         return [Decoded(self.codebook.terms.join(self.codebook.decide_bits(burst))) for burst in bursts]
 
 
+class _Hypothesis(NamedTuple):
+    """One sign of the fade at one SNR, and what decoding under it gave."""
+
+    gain: float
+    """`±2 |h| / N0`, which turns a correlation into a log likelihood."""
+    log_weight: float
+    """Its log prior, and the terms of the log likelihood that are the same for every message."""
+    readings: list[Marginals]
+
+    @property
+    def log_evidence(self) -> float:
+        return self.log_weight + np.logaddexp.reduce([reading.log_evidence for reading in self.readings])
+
+
 @dataclass(frozen=True)
 class JointReceiver:
-    """Decodes a whole message at once, with a rule as the prior."""
+    """Decodes a whole message at once, with a rule as the prior.
+
+    The decision is each term's posterior mode, at the estimated channel with the likelier sign. Its confidence is
+    `sum_θ P(θ) P(x) p(y | x, θ) / sum_θ P(θ) p(y | θ)`, where θ runs over both signs, over other SNRs if the burst is
+    short, and over noise alone.
+    """
 
     codebook: Codebook
     prior: Prior
 
     def receive(self, observations: Sequence[Observation]) -> list[Decoded]:
+        """One message for each burst, with the posterior probability of the whole and of each term."""
         return [self._decode(observation.samples.numpy(force=True).astype(complex)) for observation in observations]
 
     def _decode(self, y: Samples) -> Decoded:
-        codebook = self.codebook
         scale = math.sqrt(np.mean(np.abs(y) ** 2)) or 1
-        y = y / scale
-        h, variance = _bpsk_fade(y) if codebook.is_bpsk else _matched_fade(codebook.by_term(y), codebook)
-        y = y * (2 * h.conjugate() / max(variance, _LEAST_NOISE))
-        parts = codebook.by_term(y).real if codebook.is_bpsk else codebook.by_term(y).view(float)
-        metrics = parts.astype(np.float32) @ codebook.codewords.view(np.float32).T
+        h, variance = estimate_channel(y / scale, self.codebook)
+        y = y / scale * np.exp(-1j * np.angle(h))
+        burst = TermBurst(self.codebook, self.prior, y)
 
         spread = math.sqrt(variance / (2 * len(y))) / max(abs(h), 1e-9)
-        pilots = float(y[: codebook.pilots].real.sum())
-        signs = {sign: _log_fade_prior(sign * h * scale, spread) + sign * pilots for sign in (1, -1)}
-        readings = [each for sign, log_weight in signs.items() for each in self._read(sign * metrics, log_weight)]
-        evidence = np.logaddexp.reduce([reading.log_evidence for reading in readings])
-        terms = max(readings, key=lambda reading: reading.log_evidence).terms
-        chances = np.sum(
-            [np.exp(each.log_evidence - evidence) * each.chances * (each.terms == terms) for each in readings], 0
-        )
+        signs = np.array([log_fade_prior(sign * h * scale, spread) for sign in (1, -1)])
+        signs -= np.logaddexp.reduce(signs)
+        gain = 2 * max(abs(h), 1e-9) / max(variance, _LEAST_NOISE)
+        hypotheses = _hypotheses(burst, y, self.codebook.pilots, gain, signs)
+        at_estimate = [each for each in hypotheses if abs(each.gain) == gain]
+        weighed = ((each.log_weight + one.log_evidence, one.terms) for each in at_estimate for one in each.readings)
+        _, cells = max(weighed, key=lambda pair: pair[0])
 
-        fit, unrelated = (
-            metrics[np.arange(len(terms)), terms].sum(dtype=float),
-            -len(terms) * math.log(metrics.shape[1]),
-        )
-        whole = np.logaddexp(math.log1p(-_UNRELATED) + log_prior(self.prior, terms), math.log(_UNRELATED) + unrelated)
-        whole += np.logaddexp(signs[1] + fit, signs[-1] - fit) - evidence
-        chances = chances.clip(max=1).tolist()
-        return Decoded(codebook.terms.join(terms), min(math.exp(min(whole, 0)), *chances), tuple(chances))
-
-    def _read(self, metrics: Floats, log_weight: float) -> list[Marginals]:
-        """Decode (positions, terms) log likelihoods, which are overwritten: by the rule, and as unrelated terms."""
-        peaks = metrics.max(1)
-        metrics -= peaks[:, None]
-        likelihoods = np.exp(np.maximum(metrics, -80, out=metrics), out=metrics)
-        ruled, totals = marginals(self.prior, likelihoods), likelihoods.sum(1).astype(float)
-        log_weight += peaks.sum(dtype=float)
-        unrelated = math.log(_UNRELATED) + np.log(totals / metrics.shape[1]).sum()
-        return [
-            ruled._replace(log_evidence=log_weight + math.log1p(-_UNRELATED) + ruled.log_evidence),
-            Marginals(likelihoods.argmax(1), 1 / totals, log_weight + unrelated),
-        ]
+        evidence = np.logaddexp.reduce([math.log(_NOISE_ALONE), *(each.log_evidence for each in hypotheses)])
+        gains, log_weights = np.array([each[:2] for each in hypotheses]).T
+        whole = np.logaddexp.reduce(log_weights + gains * burst.correlation(cells)) + burst.log_prior(cells) - evidence
+        chances = np.zeros(len(cells))
+        for each in hypotheses:
+            for one in each.readings:
+                chances += math.exp(each.log_weight + one.log_evidence - evidence) * one.chances * (one.terms == cells)
+        chances = chances.clip(max=1)
+        return Decoded(burst.text(cells), min(math.exp(min(whole, 0)), float(chances.min())), tuple(chances.tolist()))
 
 
-def _bpsk_fade(y: Samples) -> Fade:
-    """Maximum likelihood for random signs, by expectation-maximisation, from a burst of mean power 1."""
-    h = complex(np.sqrt(np.mean(y * y)))
-    for _ in range(3):
-        h = complex(np.mean(y * np.tanh(2 * (y * h.conjugate()).real / _noise(h, len(y)))))
-    return Fade(h, _noise(h, len(y)))
-
-
-def _matched_fade(rows: Samples, codebook: Codebook) -> Fade:
-    """From the codewords that match each of (terms, symbols) best, first at any phase and then at the common one."""
-    matches = (rows.conj().astype(np.complex64) @ codebook.codewords.T).conj() / rows.shape[1]
-    positions = np.arange(len(rows))
-    h = complex(np.sqrt(np.mean(matches[positions, np.abs(matches).argmax(1)] ** 2)))
-    fits = [complex(matches[positions, (matches * sign * h.conjugate()).real.argmax(1)].mean()) for sign in (1, -1)]
-    h = max(fits, key=abs)
-    return Fade(h, _noise(h, rows.size))
-
-
-def _noise(h: complex, symbols: int) -> float:
-    """The power that `h` leaves unexplained. Fitting `h` has taken one symbol's worth of it."""
-    return max(1 - abs(h) ** 2, 1e-9) * symbols / max(symbols - 1, 0.5)
-
-
-def _log_fade_prior(h: complex, spread: float) -> float:
-    """The density of a measured fade's log gain and phase, each of which has an error of about `spread`.
-
-    It settles the sign where the rule cannot, so that terms without a known link cross an unfaded channel.
-    """
-    errors = np.array([math.log(abs(h) + 1e-300), np.angle(h)]) / spread
-    gain, phase = np.exp(-0.5 * errors**2) / (spread * math.sqrt(2 * math.pi))
-    return math.log(_UNFADED * gain * phase + (_SCALED * phase + _FADED / (2 * math.pi)) / _LOG_GAINS)
+def _hypotheses(burst: Burst, y: Samples, pilots: int, estimate: float, signs: Sequence[float]) -> list[_Hypothesis]:
+    """Decode at the estimated gain and, if the burst is short, at SNRs around it. `signs` are log priors."""
+    snr = (math.hypot(1, estimate) - 1) / 2 or 1e-18  # The inverse of gain = 2 sqrt(snr (1 + snr)).
+    levels, (lowest, highest) = [(estimate, snr)], _SNR_RANGE_DB
+    if len(y) <= _SHORT_BURST:
+        snr_db = 10 * math.log10(snr)
+        steps = range(math.ceil((lowest - snr_db) / _SNR_STEP_DB), math.floor((highest - snr_db) / _SNR_STEP_DB) + 1)
+        others = (snr * 10 ** (step * _SNR_STEP_DB / 10) for step in sorted(steps, key=abs) if step)
+        levels += [(2 * math.sqrt(other * (1 + other)), other) for other in others]
+    log_prior = math.log((1 - _NOISE_ALONE) * _SNR_STEP_DB / (highest - lowest))
+    found, best, on_pilots = [], -math.inf, float(y[:pilots].real.sum())
+    for size, level in levels:
+        for gain, log_sign in zip((size, -size), signs, strict=True):
+            log_weight = log_prior + log_sign + log_energy_terms(level, len(y)) + gain * on_pilots
+            if log_weight + burst.log_bound(gain) > best - _NEGLIGIBLE:
+                found.append(_Hypothesis(gain, log_weight, burst.read(gain)))
+                best = max(best, found[-1].log_evidence)
+    return found

@@ -1,5 +1,6 @@
 """How well a rule finds held-out links, and how many terms of a message arrive."""
 
+import zlib
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -29,9 +30,14 @@ def auc(links: Floats, others: Floats) -> float:
     return float((ranks.mean() - (len(links) + 1) / 2) / len(others))
 
 
-def link_scores(score: Score, whole: Graph, held_out: Ints, seed: int) -> dict[str, float]:
-    """Accuracy, AUC, Hits@10 and MRR of `score` on links of `whole` that its training did not see."""
-    generator = np.random.default_rng([seed, 5])
+def link_scores(score: Score, whole: Graph, held_out: Ints, seed: int | Generator) -> dict[str, float]:
+    """Accuracy, AUC, Hits@10 and MRR of `score` on (links, 2) links of `whole` that its training did not see.
+
+    The non-links are drawn from `seed`. A number is mixed with a hash of `held_out`, so that validation and test
+    links meet independent non-links under one seed.
+    """
+    identity = zlib.crc32(np.ascontiguousarray(held_out, "<i8").tobytes())
+    generator = seed if isinstance(seed, Generator) else np.random.default_rng([seed, 5, identity])
     rivals = score(non_links(whole, held_out[:, 0].repeat(RIVALS), generator)).reshape(-1, RIVALS)
     links = score(held_out)
     ranks = 1 + (rivals > links[:, None]).sum(1) + generator.integers((rivals == links[:, None]).sum(1) + 1)
@@ -54,12 +60,19 @@ def common_neighbours(graph: Graph) -> Score:
 
 
 class TermScores:
-    """The term error rate and exact delivery, for a sweep. The interval allows for errors that come in runs."""
+    r"""The term error rate (`ter`) and exact delivery, for a sweep. The interval allows for errors that come in runs.
+
+    >>> scores = TermScores()
+    >>> scores.add(["oak\t\telm"], ["oak\toak"])
+    >>> scores.estimates()["ter"].value
+    0.5
+    """
 
     def __init__(self) -> None:
         self._tally = Tally(3)
 
     def add(self, references: Sequence[str], outputs: Sequence[str]) -> None:
+        """Score each output against the message that was sent, position by position."""
         rows = []
         for wanted, got in zip(map(split_terms, references), map(split_terms, outputs), strict=True):
             right = sum(a == b for a, b in zip(wanted, got, strict=False))
@@ -67,6 +80,7 @@ class TermScores:
         self._tally.add(rows)
 
     def estimates(self) -> dict[str, Estimate]:
+        """`ter` and `exact` over all messages so far."""
         return {
             "ter": self._tally.estimate(lambda mean: mean[0] / mean[1]),
             "exact": self._tally.estimate(lambda mean: mean[2]),

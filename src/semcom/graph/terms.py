@@ -6,10 +6,13 @@ from collections.abc import Iterable, Sequence
 
 from rapidfuzz import fuzz, process
 
+from semcom.link.messages import TERMS
+
 UNSEEN = -1
 """Stands for a term that a system was not trained on."""
 
-_BREAKS = re.compile(r"\s*[\t\n\r\x0b\x0c\x1c-\x1e\x85\xa0\u2028\u2029]\s*")
+_SPACES = re.compile(r"\s+")
+_BREAK = re.compile(r"[\t\n\r\x0b\x0c\x1c-\x1e\x85\xa0\u2028\u2029]")
 _LONGEST_SHOWN = 80
 
 
@@ -20,16 +23,21 @@ def clean(name: str) -> str:
     'New York'
     """
     name = unicodedata.normalize("NFC", name.strip())
-    return name if name.isprintable() else _BREAKS.sub(" ", name)
+    return name if name.isprintable() else _SPACES.sub(lambda run: " " if _BREAK.search(run[0]) else run[0], name)
 
 
 def split_terms(message: str) -> list[str]:
     """The terms of a message, which tabs separate. Empty cells are skipped."""
-    return [name for name in map(clean, message.split("\t")) if name]
+    return [clean(name) for name in TERMS.split(message)]
 
 
 class Terms:
-    """Names and their numbers. With `numbered`, a term's number is a second name for it."""
+    """Names and their numbers, from 0. With `numbered`, a term's number is a second name for it.
+
+    >>> terms = Terms(["oak", "elm"], numbered=True)
+    >>> terms.find("elm"), terms.find("1"), terms.find("ash")
+    (1, 1, -1)
+    """
 
     def __init__(self, names: Iterable[str], numbered: bool = False) -> None:
         self.names = list(names)
@@ -40,6 +48,9 @@ class Terms:
     def __len__(self) -> int:
         return len(self.names)
 
+    def __str__(self) -> str:
+        return TERMS.join(self.names)
+
     def find(self, name: str) -> int:
         """The number of a term, or `UNSEEN`. The quotes that a spreadsheet puts around a name are allowed."""
         name = clean(name)
@@ -47,9 +58,14 @@ class Terms:
             name = clean(name[1:-1].replace('""', '"'))
         return self._numbers.get(name, UNSEEN)
 
+    def spelling(self, name: str) -> str:
+        """The name under which a term is kept, however `name` spells it. An unknown name stays as it is."""
+        number = self.find(name)
+        return name if number == UNSEEN else self.names[number]
+
     def join(self, numbers: Iterable[int]) -> str:
         """The message that is made of these terms."""
-        return "\t".join("\ufffd" if number == UNSEEN else self.names[number] for number in numbers)
+        return TERMS.join("\ufffd" if number == UNSEEN else self.names[number] for number in numbers)
 
     def unknown(self, name: str) -> str:
         """Says that `name` is no term, and what may have been meant."""

@@ -1,17 +1,19 @@
 """Training any graph system."""
 
+import filecmp
+import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from torch import Generator
 
 from semcom.errors import require
+from semcom.files import replacing
 from semcom.graph.autoencoders import AutoencoderLearner
 from semcom.graph.graph import Graph, both_ways
 from semcom.graph.graphmap.learner import GraphMapLearner
@@ -19,25 +21,30 @@ from semcom.graph.isac.learner import IsacLearner
 from semcom.graph.options import SYSTEMS, Config, GraphMapConfig, IsacConfig
 from semcom.graph.reading.load import load_graph
 from semcom.graph.rules import MAX_SOFTMAX_TERMS, Learner
-from semcom.graph.trained import TrainedGraph
+from semcom.graph.trained import TrainedGraph, pack, unpack
 from semcom.link.simulation import seeded
-from semcom.training.folder import LOG, RESUME, claim, fingerprint
-from semcom.training.loop import fit
+from semcom.training import ranks
+from semcom.training.folder import CONFIG, RESUME, TERMS, WEIGHTS, fingerprint
+from semcom.training.holding import holding
+from semcom.training.loop import Tensors, fit
 from semcom.training.options import RunOptions
 
 Watch = Callable[[int, Mapping[str, float]], None]
 """Is given the number of steps done, and the last step's figures."""
 
-_UNFINISHED = "unfinished"
-
 
 def train_graph(
     graph: Any, folder: str | Path | None = None, config: Config = GraphMapConfig(), run: RunOptions = RunOptions()
 ) -> TrainedGraph:
-    """Learn from every link of `graph`, which is anything that `load_graph` takes. `config` chooses the system.
+    """Learn from every link of a graph.
 
-    With a `folder`, the system is saved there, and a stopped run goes on from where it was.
+    Args:
+        graph: Anything that `load_graph` takes.
+        folder: Where the system is saved. A stopped run goes on from where it was. With None, nothing is written.
+        config: The settings, whose type chooses the system.
+        run: The budget and the seed.
     """
+    require(type(config) in SYSTEMS.values(), f"config must be a graph system's settings, not {config!r}")
     graph = load_graph(graph)
     require(run.device in ("auto", "cpu"), f"graph systems train on the CPU, not on {run.device}")
     kind = next(name for name, settings in SYSTEMS.items() if type(config) is settings)
@@ -45,25 +52,30 @@ def train_graph(
         kind == "graph-map" or len(graph) <= MAX_SOFTMAX_TERMS,
         f"{graph.source}: has {len(graph):,} terms, and {kind} takes at most {MAX_SOFTMAX_TERMS:,}; use graph-map",
     )
-    scratch = None
-    if folder is not None:
-        folder, scratch = Path(folder), Path(folder) / _UNFINISHED
-        description = {"system": kind, "settings": asdict(config), "data": _describe(graph), "seed": run.seed}
-        # The loop's own checkpoints lack the prior and the codebook, so they must not pass for the system.
-        if resumes := (scratch / RESUME).exists() and not run.overwrite:
-            claim(scratch, description, overwrite=False)
-        claim(folder, description, run.overwrite)
-        if not resumes:
-            claim(scratch, description, overwrite=True)
-    learner = learner_for(graph, config, run.seed)
-    learn(learner, run, scratch)
-    trained = TrainedGraph(kind, graph.terms, *learner.finish(), getattr(config, "pilots", 0))
-    if folder is not None and scratch is not None:
-        trained.save(folder)
-        if (scratch / LOG).exists():
-            (scratch / LOG).replace(folder / LOG)
-        shutil.rmtree(scratch)
-    return trained
+
+    def train(place: Path | None) -> TrainedGraph:
+        learner = learner_for(graph, config, run.seed)
+        tensors = learn(learner, run, place, finish=lambda _: pack(*learner.finish()))
+        return unpack(kind, graph.terms, ranks.gather(tensors)[0], getattr(config, "pilots", 0))
+
+    if folder is None:
+        return train(None)
+    if not run.overwrite:
+        _adopt_stopped_run(Path(folder))
+    description = {"system": kind, "settings": asdict(config), "data": _describe(graph), "seed": run.seed}
+    names = json.dumps({"names": graph.terms.names, "numbered": graph.terms.numbered}, indent=1, ensure_ascii=False)
+    with holding(Path(folder), description, run.overwrite, {TERMS: names + "\n"}) as place:
+        return train(place)
+
+
+def _adopt_stopped_run(folder: Path) -> None:
+    """Release 0.1.0 kept a stopped run in `unfinished/`. Its checkpoint is copied up, and that folder is left alone."""
+    old = folder / "unfinished"
+    stopped = (old / RESUME).is_file() and not any((folder / name).exists() for name in (RESUME, WEIGHTS))
+    configs = [place / CONFIG for place in (folder, old)]
+    if stopped and ranks.leads() and all(map(Path.is_file, configs)) and filecmp.cmp(*configs, shallow=False):
+        with replacing(folder / RESUME) as draft:
+            shutil.copyfile(old / RESUME, draft)
 
 
 @contextmanager
@@ -84,8 +96,17 @@ def learner_for(graph: Graph, config: Config, seed: int) -> Learner:
         return AutoencoderLearner(graph, config, seed)
 
 
-def learn(learner: Learner, run: RunOptions, folder: Path | None = None, watch: Watch | None = None) -> None:
-    """Run the learner's steps. `run.minutes` only cuts them short: with no link held out, more would overfit unseen."""
+def learn(
+    learner: Learner,
+    run: RunOptions,
+    folder: Path | None = None,
+    watch: Watch | None = None,
+    finish: Callable[[Tensors], Tensors] | None = None,
+) -> Tensors:
+    """Run the learner's steps, then `finish`, whose tensors are returned.
+
+    `run.minutes` only cuts the steps short. No link is held out, so nothing would show if further steps overfitted.
+    """
 
     def step(number: int, generator: Generator) -> Mapping[str, float]:
         figures = learner.job.step(number, generator)
@@ -93,15 +114,11 @@ def learn(learner: Learner, run: RunOptions, folder: Path | None = None, watch: 
             watch(number + 1, figures)
         return figures
 
-    with TemporaryDirectory() as temporary:
-        fit(
-            replace(learner.job, step=step),
-            folder or Path(temporary),
-            replace(run, steps=run.steps or learner.job.steps),
-        )
+    job = replace(learner.job, step=step, finish=finish)
+    return fit(job, folder, replace(run, steps=run.steps or job.steps))
 
 
 def _describe(graph: Graph) -> dict[str, Any]:
     arrays = [graph.links, *([] if graph.features is None else [graph.features.indices, graph.features.data])]
-    identity = fingerprint("\t".join(graph.terms.names), *map(torch.from_numpy, arrays))
+    identity = fingerprint(str(graph.terms), *map(torch.from_numpy, arrays))
     return {"terms": len(graph), "links": len(graph.links), "features": graph.features is not None, "hash": identity}

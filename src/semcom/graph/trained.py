@@ -9,19 +9,20 @@ import numpy as np
 import torch
 
 from semcom.errors import SemcomError, require
-from semcom.files import read_json, write_json
-from semcom.graph.codebook import Codebook, bits_for, bpsk, embedding_symbols
+from semcom.files import read_json
+from semcom.graph.codebook import Codebook, bpsk, embedding_symbols
 from semcom.graph.graph import Floats, Ints
 from semcom.graph.graphmap.rule import load_map_rule
 from semcom.graph.options import SYSTEMS
 from semcom.graph.prior import Prior
 from semcom.graph.receivers import BitByBit, JointReceiver
 from semcom.graph.rules import Arrays, Rule, SoftmaxRule
+from semcom.graph.stored import check_indices, check_names, check_words
 from semcom.graph.terms import UNSEEN, Terms
 from semcom.link.system import System
-from semcom.training.folder import WEIGHTS, fingerprint, load_tensors, read_config, save_tensors, unpacking
+from semcom.training.folder import TERMS, WEIGHTS, fingerprint, load_tensors, read_config, unpacking
+from semcom.training.loop import Tensors
 
-TERMS = "terms.json"
 NO_INFERENCE = "no inference"
 
 
@@ -84,15 +85,31 @@ class TrainedGraph:
         )
         # What was stored, since the codewords of embeddings can differ in their last bit from machine to machine.
         stored = self.words if codebook.is_bpsk else self.arrays["vectors"]
-        identity = fingerprint("\t".join(self.terms.names), torch.from_numpy(stored), str(codebook.pilots))
+        identity = fingerprint(str(self.terms), torch.from_numpy(stored), str(codebook.pilots))
         return System(name, codebook, receiver, codebook=identity, carries="terms", sends_length=codebook.sends_length)
 
-    def save(self, folder: Path) -> None:
-        """Add the names and the weights to a folder that has its config."""
-        write_json(folder / TERMS, {"names": self.terms.names, "numbered": self.terms.numbered})
-        prior = {f"prior.{name}": array for name, array in self.prior._asdict().items()}
-        arrays = {**self.arrays, **prior, "words": self.words}
-        save_tensors(folder / WEIGHTS, {name: torch.from_numpy(array) for name, array in arrays.items()})
+
+def pack(arrays: Arrays, prior: Prior, words: Ints) -> Tensors:
+    """What a learner's `finish` gives, as the tensors of a weights file."""
+    named = {**arrays, **{f"prior.{name}": array for name, array in prior._asdict().items()}, "words": words}
+    return {name: torch.from_numpy(array) for name, array in named.items()}
+
+
+def unpack(kind: str, terms: Terms, tensors: Tensors, pilots: int) -> TrainedGraph:
+    """The inverse of `pack`. Raises ValueError unless the arrays fit together, since compiled code will index them."""
+    arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError("a weight is NaN or infinite")
+    prior = Prior.from_arrays({name: arrays.pop(f"prior.{name}") for name in Prior._fields}, len(terms))
+    words = check_words(arrays.pop("words"), len(terms))
+    if kind == "graph-map":
+        links = check_indices("links", arrays["links"], len(terms), len(terms))
+        if not len(links) or (links[:, 0] >= links[:, 1]).any():
+            raise ValueError("the links are not pairs of different terms")
+    for name in ("vectors", "topics"):
+        if name in arrays and (arrays[name].shape[:-1] != (len(terms),) or arrays[name].dtype != np.float32):
+            raise ValueError("the terms and their vectors do not match")
+    return TrainedGraph(kind, terms, arrays, prior, words, pilots)
 
 
 def load_trained_graph(folder: str | Path) -> TrainedGraph:
@@ -103,24 +120,9 @@ def load_trained_graph(folder: str | Path) -> TrainedGraph:
     require(kind in SYSTEMS, f"{folder}: holds {kind!r}, which is not a graph system ({', '.join(SYSTEMS)})")
     tensors, _ = load_tensors(folder / WEIGHTS)
     stored = read_json(folder / TERMS)
-    with unpacking(folder), torch.random.fork_rng(devices=[]):
-        terms = Terms(stored["names"], bool(stored["numbered"]))
-        arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
-        prior = Prior.from_arrays({name: arrays.pop(f"prior.{name}") for name in Prior._fields}, len(terms))
-        words = arrays.pop("words").astype(np.int64, casting="equiv")
-        _check(terms, words, arrays)
-        pilots = getattr(SYSTEMS[kind](**config["settings"]), "pilots", 0)
-        trained = TrainedGraph(kind, terms, arrays, prior, words, int(pilots))
+    with unpacking(folder):
+        terms = Terms(check_names(stored["names"]), bool(stored["numbered"]))
+        trained = unpack(kind, terms, tensors, getattr(SYSTEMS[kind](**config["settings"]), "pilots", 0))
         trained.rule.score(np.array([[0, 1]]))
+        trained.system()
     return trained
-
-
-def _check(terms: Terms, words: Ints, arrays: Arrays) -> None:
-    if not all(isinstance(name, str) for name in terms.names):
-        raise ValueError("a name is not text")
-    if words.shape != (len(terms),) or len(np.unique(words)) < len(terms) or (words >> bits_for(len(terms))).any():
-        raise ValueError("the terms and their words do not match")
-    if any(len(arrays[name]) != len(terms) for name in ("vectors", "topics") if name in arrays):
-        raise ValueError("the terms and their vectors do not match")
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise ValueError("a weight is NaN or infinite")

@@ -68,8 +68,8 @@ def measure_channel(graph: Graph, means: SeedMeans, errors: Errors, run: RunOpti
             )
             errors.add(Key("gain", name, kind, GAIN_SNR_DB), next(wrong), next(wrong), paths.shape[1])
 
-    for name, config in SYSTEMS.items():
-        trained = train_graph(split.train, None, config(), run)
+    for name in SYSTEMS:
+        trained = replace(train_graph(split.train, None, SYSTEMS[name](), run), pilots=0)  # As the protocol has it.
         add_link_scores(means, name, KNOWS, trained.rule.score, graph, split.test, run.seed)
         _add_symbols(means, trained, graph, explicit)
         gains(name, trained, {"graph-map": most, "isac": 6 * messages}.get(name, 2 * messages))

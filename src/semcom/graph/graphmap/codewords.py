@@ -11,13 +11,19 @@ from semcom.graph.prior import Prior
 from semcom.graph.splits import WALK_TERMS
 
 _DESIGN_SNR = 10 ** (2 / 10)
+"""Es/N0, linear, at which the bound is lowered: the protocol's 2 dB."""
 _CONTEXTS, _RIVALS = 48, 64
+"""The likeliest successors of a term that are looked at, and the most rivals that a term keeps."""
 _TRIALS_A_TERM, _MOST_TRIALS = 1500, 40_000_000
+"""The search's length: the words offered to each term, and to all terms together."""
 _CHUNK = 2000
 
 
 def design_words(prior: Prior, seed: int) -> Ints:
-    """A distinct word of `bits_for(terms)` bits for each term, by local search on a bound on the term error rate."""
+    """A distinct word of `bits_for(terms)` bits for each term, by local search on a bound on the term error rate.
+
+    The bound is `sum over v, u of rivalry[v, u] Q(sqrt(2 d Es/N0))`, where `d` is their words' Hamming distance.
+    """
     count = len(prior.first)
     rivals, bits = _rivalry(prior), bits_for(count)
     distances = np.bitwise_count(np.arange(1 << bits))
@@ -40,7 +46,11 @@ def design_words(prior: Prior, seed: int) -> Ints:
 
 
 def _rivalry(prior: Prior) -> sparse.csr_array:
-    """How much two terms stand in the same contexts: the Bhattacharyya weight of mistaking one for the other."""
+    """How much two terms stand in the same contexts: the Bhattacharyya weight of mistaking one for the other.
+
+    With `B[u, w] = sum over v of sqrt(P(v, u) P(v, w))`, each of a walk's two ends adds `B`. Each inner term has a
+    context on both sides, and adds `B² / sqrt(P(u) P(w))`.
+    """
     roots = _strongest(sparse.diags_array(prior.first) @ prior.steps(), _CONTEXTS).sqrt()
     arriving, scale, blocks = roots.T.tocsr(), prior.first**-0.5, []
     for start in range(0, len(scale), _CHUNK):

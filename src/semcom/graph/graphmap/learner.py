@@ -1,6 +1,7 @@
 """Training graph-map: hide some of the known links, and learn to find them from the rest."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,27 +14,33 @@ from semcom.graph.graph import Floats, Graph, Ints, both_ways
 from semcom.graph.graphmap.codewords import design_words
 from semcom.graph.graphmap.content import topics
 from semcom.graph.graphmap.rule import AGAINST_CHANCE, IS_LINK, Evidence, MapRule, PairNetwork
+from semcom.graph.optimising import minimising
 from semcom.graph.options import GraphMapConfig
 from semcom.graph.prior import Prior
 from semcom.graph.rules import Arrays
-from semcom.link.simulation import seeded
-from semcom.training.loop import Job
 
 _HIDDEN = 0.125
+"""The share of the links that one fold hides."""
 _FOLDS, _HIDDEN_LINKS = 24, 40_000
 """The most folds, and the most hidden links that all of them together describe."""
 _NEAR, _NEAR_TERMS = 32, 8000
 """The near pairs of a term, and the most terms whose near pairs are learned from."""
 _STEPS, _BATCH = 2000, 384
 _DEGREE_CLASSES = 32
+_ISOLATED_LINKS = 0.15
+"""The further missing links that are expected of a term whose first link a message has just revealed."""
 
 
 class Examples(NamedTuple):
+    """Pairs as `Evidence` describes them, (pairs, columns), and whether each is a hidden link, (pairs,)."""
+
     rows: Tensor
     labels: Tensor
 
 
 class GraphMapLearner:
+    """A `Learner` of untyped links. It draws all its examples when it is made, and its job trains the network."""
+
     def __init__(self, graph: Graph, config: GraphMapConfig, seed: int) -> None:
         self._graph, self._config, self._seed = graph, config, seed
         self._topics = None if graph.features is None else topics(graph.features, seed)
@@ -48,9 +55,10 @@ class GraphMapLearner:
         rows = self._examples[AGAINST_CHANCE].rows
         self._network = PairNetwork(rows.shape[1])
         self._network.centre, self._network.spread = rows.mean(0), rows.std(0, correction=0) + 0.05
-        self._optimiser = torch.optim.AdamW(self._network.parameters(), 5e-3, weight_decay=0.1, fused=True)
+        optimiser = torch.optim.AdamW(self._network.parameters(), 5e-3, weight_decay=0.1, fused=True)
         steps = min(_STEPS, 100 + len(graph.links) // 5)
-        self.job = Job(self._network, [self._optimiser], self._step, self._validate, dict, steps)
+        losses = partial(self._loss, _BATCH), partial(self._loss, 16 * _BATCH)
+        self.job = minimising(self._network, optimiser, losses[0], steps, check=losses[1])
 
     def rule(self) -> MapRule:
         return MapRule(self._evidence, self._network)
@@ -83,16 +91,6 @@ class GraphMapLearner:
         self._far += [np.bincount(classes, weights, _DEGREE_CLASSES) for weights in (missed[firsts], None)]
         return _examples(evidence, pairs, np.arange(len(pairs)) < len(found)), _examples(evidence, near, is_link)
 
-    def _step(self, number: int, generator: Generator) -> dict[str, float]:
-        loss = self._loss(_BATCH, generator)
-        self._optimiser.zero_grad()
-        loss.backward()
-        self._optimiser.step()
-        return {"loss": loss.item()}
-
-    def _validate(self) -> dict[str, float]:
-        return {"loss": float(self._loss(16 * _BATCH, seeded(0)))}
-
     def _loss(self, batch: int, generator: Generator) -> Tensor:
         loss = torch.zeros(())
         for output, (rows, labels) in enumerate(self._examples):
@@ -102,7 +100,11 @@ class GraphMapLearner:
         return loss
 
     def _prior(self) -> Prior:
-        """A walk on the true graph, in which each pair weighs as much as it is likely to be a link."""
+        """A walk on the true graph, in which each pair weighs as much as it is likely to be a link.
+
+        The network's odds hold where the share `_HIDDEN` is missing, and `shift` moves them to the configured share.
+        `far` is the expected number of a term's missing links that are not among its near pairs.
+        """
         graph, shift = self._graph, logit(self._config.unknown) - logit(_HIDDEN)
         known, near = both_ways(graph.links), self._evidence.structure.near(np.arange(len(graph)), _NEAR)
         chances = expit(self._network.judge(self._evidence, near, IS_LINK) + shift)
@@ -115,7 +117,7 @@ class GraphMapLearner:
             guessed=np.concatenate([np.zeros(len(known)), chances]),
             jump=far,
             landing=far,
-            back=1 / (1 + graph.degrees + np.where(graph.degrees > 0, guessed, 0.15)),
+            back=1 / (1 + graph.degrees + np.where(graph.degrees > 0, guessed, _ISOLATED_LINKS)),
             first=graph.degrees + guessed,
         )
 

@@ -32,11 +32,14 @@ class Evidence:
         self._content = None if topics is None else Content(np.pad(topics, [(0, 2), (0, 0)]), self.adjacency)
 
     def describe(self, pairs: Ints) -> Floats:
+        """From (pairs, 2) term numbers to (pairs, columns)."""
         parts = [self.structure.describe(pairs), *([self._content.describe(pairs)] if self._content else [])]
         return np.hstack(parts)
 
 
 class PairNetwork(nn.Module):
+    """From (pairs, columns) of evidence, which it standardises, to the (pairs, 2) outputs named above."""
+
     centre: Tensor
     spread: Tensor
 
@@ -53,6 +56,7 @@ class PairNetwork(nn.Module):
 
     @torch.no_grad()
     def judge(self, evidence: Evidence, pairs: Ints, output: int) -> Floats:
+        """One output for each of (pairs, 2), computed in chunks."""
         logits = np.empty(len(pairs), np.float32)
         for rows in _by_first_term(pairs):
             logits[rows] = self(torch.from_numpy(evidence.describe(pairs[rows])))[:, output].numpy()
@@ -66,6 +70,8 @@ def _by_first_term(pairs: Ints) -> Iterator[Ints]:
 
 
 class MapRule:
+    """A `Rule`: the network scores pairs, and the prior says what follows a term."""
+
     def __init__(self, evidence: Evidence, network: PairNetwork, prior: Prior | None = None) -> None:
         self._evidence, self._network, self._prior = evidence, network, prior
 
@@ -84,8 +90,10 @@ class MapRule:
 
 
 def load_map_rule(arrays: Arrays, prior: Prior) -> MapRule:
+    """The rule from the arrays that its learner's `finish` gave."""
     count, topics = len(prior.first), arrays.get("topics")
     evidence = Evidence(arrays["links"].astype(np.int64), count, topics)
-    network = PairNetwork(evidence.describe(np.array([[0, 1]])).shape[1])
+    with torch.random.fork_rng(devices=[]):  # A new layer draws weights, which must not move the caller's generator.
+        network = PairNetwork(evidence.describe(np.array([[0, 1]])).shape[1])
     network.load_state_dict({name: torch.from_numpy(arrays[f"network.{name}"]) for name in network.state_dict()})
     return MapRule(evidence, network, prior)

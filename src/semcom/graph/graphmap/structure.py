@@ -1,5 +1,7 @@
 """What the graph says about a pair of terms, as a row of numbers. The work for a pair does not grow with the graph."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -11,6 +13,9 @@ _STEPS = 8
 _FAINTEST = 5e-5
 """A walk is not followed on from a term where it would carry less than this along each link."""
 _SHARED = 4
+"""The columns of `_shared_neighbours`."""
+_TWO_STEP_WEIGHT = 4
+"""In choosing a term's near pairs, a walk of two steps counts this many times one of three."""
 
 
 class Structure:
@@ -30,14 +35,15 @@ class Structure:
             np.log1p(degrees),
             degrees == 0,
             degrees == 1,
-            triangles / np.maximum(degrees * (degrees - 1), 1),
-            bare / some,
-            np.log1p(around / some),
-            adjacency @ (1 / some) / some,
-            np.log1p(adjacency @ around),
-            np.log(np.bincount(self._component)[self._component]),
+            triangles / np.maximum(degrees * (degrees - 1), 1),  # The clustering coefficient.
+            bare / some,  # The share of its links that are in no triangle.
+            np.log1p(around / some),  # Its neighbours' mean degree.
+            adjacency @ (1 / some) / some,  # The chance that a walk of two steps comes back.
+            np.log1p(adjacency @ around),  # The walks of three steps from it.
+            np.log(np.bincount(self._component)[self._component]),  # The size of its component.
         ]
         own = np.stack(columns, 1).astype(np.float32)
+        # Each term is described by its own columns, and by their means over its neighbours.
         self._terms = np.hstack([own, adjacency @ own[:, :-1] / some[:, None]])
 
     def describe(self, pairs: Ints) -> Floats:
@@ -88,43 +94,71 @@ def _shared_neighbours(starts: Ints, neighbours: Ints, pairs: Ints) -> Floats:
     return shared
 
 
+class _Front(NamedTuple):
+    """Where a walk stands after some steps: a sparse vector that is cleared in the time it took to fill."""
+
+    mass: Floats
+    """(terms,): the walk's probability at each term. It is 0 at every term that `terms` does not list."""
+    terms: Ints
+    """The terms that it has reached. Only the first `size[0]` entries count."""
+    size: Ints
+
+
 @compiled()
-def _spread(starts: Ints, neighbours: Ints, mass: Floats, reached: Ints, count: int, onto: Floats, found: Ints) -> int:
-    """One step of a walk, from `mass` on the first `count` of `reached`, which is cleared. Returns the new count."""
-    total = 0
-    for i in range(count):
-        term = reached[i]
-        share = mass[term] / max(starts[term + 1] - starts[term], 1)
-        mass[term] = 0
+def _front(terms: int) -> _Front:
+    return _Front(np.zeros(terms, np.float32), np.zeros(terms + 1, np.int64), np.zeros(1, np.int64))
+
+
+@compiled(inline="always")
+def _add(front: _Front, term: int, mass: float) -> None:
+    # The term is always written, and kept only if it is new, since a branch here would be mispredicted.
+    front.terms[front.size[0]] = term
+    front.size[0] += front.mass[term] == 0
+    front.mass[term] += mass
+
+
+@compiled()
+def _clear(front: _Front) -> None:
+    for i in range(front.size[0]):
+        front.mass[front.terms[i]] = 0
+    front.size[0] = 0
+
+
+@compiled()
+def _step(starts: Ints, neighbours: Ints, before: _Front, after: _Front) -> None:
+    """Set `after` to one step of a random walk from `before`: each term shares its mass among its neighbours."""
+    _clear(after)
+    mass, terms, size = after.mass, after.terms, 0  # `_add`, with the size in a register: this is the hot loop.
+    for i in range(before.size[0]):
+        term = before.terms[i]
+        share = before.mass[term] / max(starts[term + 1] - starts[term], 1)
         if share >= _FAINTEST:
             for at in range(starts[term], starts[term + 1]):
                 other = neighbours[at]
-                found[total] = other
-                total += int(onto[other] == 0)
-                onto[other] += share
-    return total
+                terms[size] = other
+                size += int(mass[other] == 0)
+                mass[other] += share
+    after.size[0] = size
 
 
 @compiled()
 def _walk_chances(starts: Ints, neighbours: Ints, pairs: Ints) -> Floats:
     """The chance that a walk of 2, 3, ... steps from `v` ends at `u`, over the degree of `u`. Pairs are sorted."""
     chances = np.zeros((len(pairs), _STEPS - 1), np.float32)
-    mass, onto = np.zeros(len(starts), np.float32), np.zeros(len(starts), np.float32)
-    reached, found = np.zeros(len(starts), np.int64), np.zeros(len(starts), np.int64)
+    fronts = (_front(len(starts)), _front(len(starts)))  # After an even number of steps, and after an odd one.
     first = 0
     while first < len(pairs):
         v, last = pairs[first, 0], first
         while last < len(pairs) and pairs[last, 0] == v:
             last += 1
-        mass[v], reached[0], count = 1, v, np.int64(1)
-        for step in range(_STEPS):
-            count = np.int64(_spread(starts, neighbours, mass, reached, int(count), onto, found))
-            mass, onto, reached, found = onto, mass, found, reached
-            for row in range(first, last if step else first):
+        _clear(fronts[0])
+        _add(fronts[0], v, 1.0)
+        for steps in range(1, _STEPS + 1):
+            reached = fronts[steps % 2]
+            _step(starts, neighbours, fronts[(steps - 1) % 2], reached)
+            for row in range(first, last if steps > 1 else first):
                 u = pairs[row, 1]
-                chances[row, step - 1] = mass[u] / max(starts[u + 1] - starts[u], 1)
-        for i in range(count):
-            mass[reached[i]] = 0
+                chances[row, steps - 2] = reached.mass[u] / max(starts[u + 1] - starts[u], 1)
         first = last
     return chances
 
@@ -132,29 +166,21 @@ def _walk_chances(starts: Ints, neighbours: Ints, pairs: Ints) -> Floats:
 @compiled()
 def _near(starts: Ints, neighbours: Ints, firsts: Ints, most: int) -> Ints:
     pairs, filled = np.empty((len(firsts) * most, 2), np.int64), 0
-    one, two, three = np.zeros((3, len(starts)), np.float32)
-    after_one, after_two, after_three = np.zeros((3, len(starts)), np.int64)
+    start, one, two, three = _front(len(starts)), _front(len(starts)), _front(len(starts)), _front(len(starts))
     for v in firsts:
-        two[v], after_two[0] = 1, v
-        count = _spread(starts, neighbours, two, after_two, len(after_two[:1]), one, after_one)
-        count = _spread(starts, neighbours, one, after_one, count, two, after_two)
-        for i in range(count):
-            one[after_two[i]] = two[after_two[i]]
-        total = _spread(starts, neighbours, two, after_two, count, three, after_three)
-        for i in range(count):
-            term = after_two[i]
-            after_three[total] = term
-            total += int(three[term] == 0)
-            three[term] += 4 * one[term]
-            one[term] = 0
-        three[v] = 0
+        _clear(start)
+        _add(start, v, 1.0)
+        _step(starts, neighbours, start, one)
+        _step(starts, neighbours, one, two)
+        _step(starts, neighbours, two, three)
+        for term in two.terms[: two.size[0]]:
+            _add(three, term, _TWO_STEP_WEIGHT * two.mass[term])
+        three.mass[v] = 0
         for at in range(starts[v], starts[v + 1]):
-            three[neighbours[at]] = 0
-        weights = np.empty(total, np.float32)
-        for i in range(total):
-            weights[i], three[after_three[i]] = -three[after_three[i]], 0
-        for i in np.argsort(weights)[:most]:
-            if weights[i] < 0:
-                pairs[filled, 0], pairs[filled, 1] = v, after_three[i]
+            three.mass[neighbours[at]] = 0
+        reached = three.terms[: three.size[0]]
+        for i in np.argsort(-three.mass[reached])[:most]:
+            if three.mass[reached[i]] > 0:
+                pairs[filled, 0], pairs[filled, 1] = v, reached[i]
                 filled += 1
     return pairs[:filled]

@@ -7,11 +7,14 @@ from semcom.graph.codebook import Codebook
 from semcom.graph.gcn import dots
 from semcom.graph.graph import Floats
 from semcom.graph.isac.optimisers import optimiser_for
+from semcom.graph.optimising import descend
 from semcom.graph.options import IsacConfig
 from semcom.graph.terms import UNSEEN
 
 
 class Destination(nn.Module):
+    """Holds a vector for each term. Its rule is the softmax of their dot products (Eq. 4)."""
+
     heard: Tensor
     """Whether each term has ever arrived."""
 
@@ -50,12 +53,11 @@ class Destination(nn.Module):
         rewards = torch.log(-torch.expm1(scores)) - scores - self._config.entropy * logits.detach()
         # Advantages sum to zero, so the softmax's denominator has no gradient.
         advantages = rewards - rewards.mean(1, keepdim=True)
-        self.optimiser.zero_grad()
-        (-(advantages * logits).mean()).backward()
-        self.optimiser.step()
+        descend(self.optimiser, -(advantages * logits).mean())
 
     def learned(self, forget_unheard: bool) -> Floats:
-        """The rule's vectors. Where terms have no features, the scores for one that never arrived were noise.
+        """The rule's vectors. `forget_unheard` zeroes those of terms that never arrived, which without features
+        learned only from noise.
 
         Against the best evaluator, guesses settle at the true rule to the power `1 / (1 + entropy)`. This undoes that.
         """

@@ -21,6 +21,8 @@ _SCORE = torch.bfloat16
 
 
 class IsacLearner(nn.Module):
+    """A `Learner` whose step is one exchange. `experts` is (samples, 2), as for `Source`."""
+
     traffic: Tensor
     """So far: symbols of term signals, bits of sampled indices, and bits of scores."""
 

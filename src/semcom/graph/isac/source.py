@@ -9,16 +9,20 @@ from semcom.graph.codebook import Codebook
 from semcom.graph.gcn import GCN, dots
 from semcom.graph.graph import Graph, Ints
 from semcom.graph.isac.optimisers import optimiser_for
+from semcom.graph.optimising import descend
 from semcom.graph.options import IsacConfig
 
 
 def _centred_sigmoid(x: Tensor) -> Tensor:
-    """Without the offset, every term's vector starts out nearly the same."""
+    """A sigmoid with slope 1 through 0. The plain one is near 0.5 at first, which gives all terms the same vector."""
     return 4 * torch.sigmoid(x) - 2
 
 
 class Source:
-    """`experts` is (samples, 2): an explicit term, and an implicit one that the true rule gave for it."""
+    """Sends explicit terms, and scores the destination's guesses.
+
+    `experts` is (samples, 2): an explicit term, and an implicit one that the true rule gave for it.
+    """
 
     def __init__(
         self, experts: Ints, features: sparse.csr_array | None, codebook: Codebook, config: IsacConfig
@@ -50,8 +54,5 @@ class Source:
         logits = logits - self._config.offset
         scores = -softplus(logits[:, 1:])
         distance = scores.mean() - softplus(-logits[:, 0]).mean()
-        self.optimiser.zero_grad()
-        (-distance).backward()
-        self.optimiser.step()
-        self.distance = distance.item()
+        self.distance = -descend(self.optimiser, -distance)
         return scores.detach()
