@@ -25,6 +25,9 @@ class GraphOptions:
     encoding: str = "utf-8"
     """The encoding of a table or a GML file."""
 
+    def __post_init__(self) -> None:
+        check_fields(self)
+
 
 @dataclass(frozen=True)
 class GraphMapConfig:
