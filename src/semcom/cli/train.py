@@ -7,6 +7,7 @@ SYSTEMS = {
     "lm-map": Command("semcom.cli.train_text:lm_map", "Text: a codebook, and a language model as the prior."),
     "ti-gsc": Command("semcom.cli.train_text:ti_gsc", "Text: an autoencoder, with a GAN in place of CSI."),
     "deepsc": Command("semcom.cli.train_text:deepsc", "Text: that autoencoder alone."),
+    "codec": Command("semcom.cli.train_text:codec", "Text: an encoder and a decoder of your own."),
     "graph-map": Command(
         "semcom.cli.train_graph:graph_map", "Graph: a learned rule as the prior, and fitted codewords."
     ),

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, count, islice, pairwise
 from pathlib import Path
 
@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
-from semcom.errors import SemcomError
+from semcom.errors import SemcomError, require
 from semcom.files import read_json, replacing
 from semcom.link.simulation import chunks
 from semcom.training.folder import TOKENIZER
 
 _TRAINING_LINES = 200_000
-_FIRST_LETTER = 0x10000
+_FIRST_LETTER = 0x10000  # `extended` writes token n as this code point plus n.
+# No token crosses the edge of a run of letters, of up to four digits, or of other marks, each with its space.
 _WORD = r" ?[\p{L}\p{M}]{1,64}| ?\p{N}{1,4}| ?[^\s\p{L}\p{M}\p{N}]{1,16}|\s"
 
 
@@ -34,14 +35,23 @@ class Packed:
 
     @property
     def lengths(self) -> NDArray[np.int64]:
+        """The number of tokens in each sequence."""
         return np.diff(self.starts)
 
     def rows(self) -> list[NDArray[np.int32]]:
+        """Each sequence, as a view of `ids`."""
         return [self.ids[start:stop] for start, stop in pairwise(self.starts)]
 
 
 class Tokens:
-    """A byte-level BPE vocabulary. There is no unknown token, and no special one."""
+    """A byte-level BPE vocabulary. There is no unknown token, and no special one.
+
+    `definition` is the JSON of a tokenizer of the `tokenizers` library.
+
+    >>> tokens = Tokens.train(["the cat", "the hat"], 300)
+    >>> [tokens.decode(row) for row in tokens.encode(["the 猫"]).rows()]
+    ['the 猫']
+    """
 
     def __init__(self, definition: str) -> None:
         self.definition = definition
@@ -79,7 +89,7 @@ class Tokens:
         return self._tokenizer.get_vocab_size()
 
     def encode(self, lines: Iterable[str]) -> Packed:
-        """No token runs past a space, so each distinct word is tokenised only once."""
+        """Each line's tokens. No token runs past a space, so each distinct word is tokenised only once."""
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         spelled, sizes = np.empty(0, np.int32), np.empty(0, np.int64)  # Each distinct word's tokens, and how many.
         ids, lengths = [spelled], [np.zeros(1, np.int64)]
@@ -101,11 +111,16 @@ class Tokens:
     @cached_property
     def pieces(self) -> list[bytes]:
         """The bytes of each token."""
-        # Byte-level BPE writes a visible Latin-1 byte as itself, and the others as U+0100 onward.
-        visible = {ord(c) for c in pre_tokenizers.ByteLevel.alphabet() if ord(c) < 256}
-        byte_of = {256 + i: byte for i, byte in enumerate(sorted(set(range(256)) - visible))}
-        vocabulary = json.loads(self.definition)["model"]["vocab"]
-        return [piece.translate(byte_of).encode("latin-1") for piece in sorted(vocabulary, key=vocabulary.get)]
+        vocabulary, table = json.loads(self.definition)["model"]["vocab"], byte_level_table()
+        return [piece.translate(table).encode("latin-1") for piece in sorted(vocabulary, key=vocabulary.get)]
+
+
+@cache
+def byte_level_table() -> dict[int, int]:
+    """For `str.translate`: turns the name of a byte-level BPE token into its bytes, written as Latin-1."""
+    # Byte-level BPE writes a visible Latin-1 byte as itself, and the others as U+0100 onward.
+    visible = {ord(c) for c in pre_tokenizers.ByteLevel.alphabet() if ord(c) < 256}
+    return {256 + i: byte for i, byte in enumerate(sorted(set(range(256)) - visible))}
 
 
 def _trainer(size: int, alphabet: list[str]) -> trainers.BpeTrainer:
@@ -118,9 +133,14 @@ def save_tokens(tokens: Tokens, folder: Path) -> None:
 
 
 def load_tokens(folder: Path) -> Tokens:
+    """The tokens of a trained folder."""
     definition = json.dumps(read_json(folder / TOKENIZER), ensure_ascii=False, separators=(",", ":"))
     try:
-        return Tokens(definition)
+        tokens = Tokens(definition)
+        model = json.loads(definition)["model"]
+        require(sorted(model["vocab"].values()) == list(range(len(tokens))), "its tokens are not numbered from 0 on")
+        require({bytes([byte]) for byte in range(256)} <= set(tokens.pieces), "some bytes have no token")
+        return tokens
     except Exception as error:  # The library raises nothing narrower.
         raise SemcomError(f"{folder / TOKENIZER}: not a tokenizer ({error})") from None
 

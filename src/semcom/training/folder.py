@@ -30,6 +30,7 @@ SYSTEM_FILES = (CONFIG, WEIGHTS, TOKENIZER, TERMS, TRAINING_LINES, RESUME, LOG)
 """Every file that a trained system of any kind can have. All else in its folder is the user's."""
 READY = ".semcom-ready"
 """A folder inside, which exists only while a new system's files are being moved over the old one's."""
+_HASH = "tensors_hash"
 
 
 def system_files(folder: Path) -> list[Path]:
@@ -93,31 +94,42 @@ def claim(folder: Path, config: Mapping[str, Any], overwrite: bool) -> bool:
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Mapping[str, Any] | None = None) -> None:
-    """Write a safetensors file whole or not at all, with `notes` as JSON in its header."""
-    stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    """Write a safetensors file whole or not at all. Its header has `notes`, and a hash of the tensors, as JSON."""
+    # They are copied since safetensors refuses tensors that share memory, as tied weights do.
+    stored = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
+    header = {"notes": json.dumps({**(notes or {}), _HASH: _hash_of(stored)})}
     with replacing(path) as draft:
-        draft.write_bytes(safetensors.torch.save(stored, {"notes": json.dumps(notes or {})}))
+        draft.write_bytes(safetensors.torch.save(stored, header))
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The tensors and the notes that `save_tensors` wrote."""
+    """The tensors and the notes that `save_tensors` wrote. If the file has a hash, it must be that of its tensors."""
     require(path.is_file(), f"{path}: missing; if training was stopped, repeat its command to finish it")
     try:
         with safetensors.safe_open(path, "pt") as file:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            return tensors, json.loads((file.metadata() or {}).get("notes", "{}"))
-    except (safetensors.SafetensorError, ValueError) as error:
+            notes = dict(json.loads((file.metadata() or {}).get("notes", "{}")))
+    except OSError as error:
+        raise SemcomError(f"{path}: cannot read: {error.strerror or error}") from None
+    except (safetensors.SafetensorError, ValueError, TypeError, RuntimeError) as error:
         raise SemcomError(f"{path}: damaged ({error})") from None
+    if _HASH in notes:
+        require(notes.pop(_HASH) == _hash_of(tensors), f"{path}: damaged (its tensors are not those that were saved)")
+    return tensors, notes
+
+
+def _hash_of(tensors: Mapping[str, Tensor]) -> str:
+    return fingerprint(*(part for name in sorted(tensors) for part in (name, tensors[name])))
 
 
 @contextmanager
-def unpacking(folder: Path) -> Iterator[None]:
+def unpacking(folder: Path, cause: str = "its files are damaged or do not belong together") -> Iterator[None]:
     """Turn what goes wrong while a model is built from a folder's files into one error."""
     try:
         yield
-    except (KeyError, TypeError, ValueError, IndexError, RuntimeError, SemcomError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError, SemcomError) as error:
         detail = " ".join(str(error).split())[:160]
-        raise SemcomError(f"{folder}: its files are damaged or do not belong together ({detail})") from None
+        raise SemcomError(f"{folder}: {cause} ({detail})") from None
 
 
 def fingerprint(*parts: str | Tensor) -> str:

@@ -38,10 +38,12 @@ def _placed(rank: int, size: int) -> Iterator[None]:
 
 
 def rank() -> int:
+    """This process's number, from 0."""
     return _PLACE.get()[0]
 
 
 def size() -> int:
+    """The number of processes that share the work."""
     return _PLACE.get()[1]
 
 
@@ -85,6 +87,7 @@ class Part(NamedTuple):
 
     @classmethod
     def of(cls, rows: int) -> "Part":
+        """This rank's part of a batch with this many rows."""
         return cls(slice(rank() % rows, None, size()), len(own(range(rows))) / rows)
 
     def average(self, parameters: Iterable[Tensor]) -> None:

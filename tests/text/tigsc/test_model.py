@@ -5,8 +5,8 @@ import torch
 
 import semcom
 from semcom.link.simulation import seeded
+from semcom.text.neural.batches import Batches
 from semcom.text.tigsc import schemes
-from semcom.text.tigsc.batches import Batches
 from semcom.text.tigsc.model import Model
 from semcom.text.tigsc.suppressor import Suppressor
 from semcom.text.tokens import Tokens

@@ -65,13 +65,24 @@ def test_algorithm_4_alternates_on_every_nth_batch(scheme, number, steps):
     [
         (None, set()),
         ("cross_entropy_weight", {"encoder", "decoder", "suppressor"}),
-        ("adversarial_weight", {"encoder", "suppressor"}),
-        ("syntactic_weight", {"encoder", "suppressor"}),
-        ("semantic_weight", {"encoder", "suppressor"}),  # Not the decoder, though f is part of it.
+        ("adversarial_weight", {"suppressor"}),
+        ("syntactic_weight", {"suppressor"}),
+        ("semantic_weight", {"suppressor"}),  # Not the decoder, though f is part of it.
     ],
 )
 def test_each_loss_acts_through_its_weight(weight, parts):
-    assert moved_by(schemes.joint_step, **SILENT | ({weight: 1} if weight else {}))[0] == parts | {"critic"}
+    settings = SILENT | ({weight: 1} if weight else {})
+    assert moved_by(schemes.joint_step, **settings)[0] == parts | {"critic"}
+    as_in_the_paper = moved_by(schemes.joint_step, **settings, suppression_trains_encoder=True)[0]
+    assert as_in_the_paper == parts | {"critic"} | ({"encoder"} if weight else set())
+
+
+@pytest.mark.parametrize("scheme", ["jot", "aot"])
+def test_a_frozen_autoencoder_stays_as_it_is(scheme):
+    def step(gan, batch):
+        schemes.gan_step(gan, 2, batch)
+
+    assert moved_by(step, scheme=scheme, freeze_autoencoder=True)[0] == {"suppressor", "critic"}
 
 
 def test_the_paper_s_batch_norm_trains_too():

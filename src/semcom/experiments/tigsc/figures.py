@@ -30,7 +30,7 @@ from semcom.experiments.tigsc.study import Study
 from semcom.files import read_lines
 from semcom.intervals import Estimate
 from semcom.link.channels.block_fading import CHANNELS, FADING, ChannelName
-from semcom.text.tigsc.train import VALIDATION_SENTENCES
+from semcom.text.neural.training_text import VALIDATION_SENTENCES
 from semcom.training.folder import LOG
 
 _SCHEMES = ("jot", "aot")

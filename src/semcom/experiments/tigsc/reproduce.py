@@ -10,7 +10,7 @@ from semcom.experiments.tigsc.models import VARIANTS, Autoencoder, Curve, LmMap,
 from semcom.experiments.tigsc.study import SNRS, Study
 from semcom.terminal import remark
 from semcom.text.tigsc.config import AutoencoderConfig, GanConfig
-from semcom.text.tigsc.train import seconds_per_step
+from semcom.text.tigsc.job import seconds_per_step
 from semcom.training import ranks
 from semcom.training.device import pick_device
 

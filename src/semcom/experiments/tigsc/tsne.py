@@ -13,7 +13,7 @@ from semcom.experiments.tigsc.study import Study
 from semcom.files import read_json, require_version, write_json
 from semcom.link.channels.names import named_channel
 from semcom.link.simulation import seeded
-from semcom.text.tigsc.system import load_model
+from semcom.text.tigsc.loading import load_model
 from semcom.training.folder import read_config
 
 MODEL = Autoencoder("jot", "rician")

@@ -4,21 +4,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from semcom.link.channels.block_fading import unit_power
+from semcom.text.neural.signals import at_unit_power
 from semcom.text.tigsc.config import AutoencoderConfig
 from semcom.text.tigsc.transformer import DecoderLayer, EncoderLayer, sinusoids
 
 _EMBEDDING_SCALE = 8.0  # Stored small and scaled up, an embedding moves faster under Adam.
-
-
-def to_symbols(signal: Tensor) -> Tensor:
-    """A signal as complex bursts, (batch, symbols)."""
-    return torch.view_as_complex(signal.float().reshape(len(signal), -1, 2))
-
-
-def to_signal(symbols: Tensor, symbols_per_token: int) -> Tensor:
-    """The inverse of `to_symbols`."""
-    return torch.view_as_real(symbols).reshape(len(symbols), -1, 2 * symbols_per_token)
 
 
 class _Embedding(nn.Module):
@@ -38,7 +28,6 @@ class Encoder(nn.Module):
 
     def __init__(self, tokens: int, config: AutoencoderConfig) -> None:
         super().__init__()
-        self.symbols_per_token = config.symbols_per_token
         self.embedding = _Embedding(tokens, config)
         self.layers = nn.Sequential(*[EncoderLayer(config) for _ in range(config.layers)])
         self.channel_encoder = nn.Sequential(
@@ -49,8 +38,7 @@ class Encoder(nn.Module):
         )
 
     def forward(self, ids: Tensor) -> Tensor:
-        signal = self.channel_encoder(self.layers(self.embedding(ids)))
-        return to_signal(unit_power(to_symbols(signal)), self.symbols_per_token)
+        return at_unit_power(self.channel_encoder(self.layers(self.embedding(ids))))
 
 
 class ChannelDecoder(nn.Module):

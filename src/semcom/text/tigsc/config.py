@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from semcom.errors import require
+from semcom.settings import check_fields
+from semcom.text.neural.config import CodecConfig, require_not_negative, require_positive
+
+_MAX_WIDTH, _MAX_LAYERS = 1 << 16, 256  # Far above any published model, so that a damaged config is refused at once.
 
 
-@dataclass(frozen=True)
-class AutoencoderConfig:
-    """The autoencoder (AEDM) and its training. The defaults learn fast on a CPU."""
+@dataclass(frozen=True, kw_only=True)
+class AutoencoderConfig(CodecConfig):
+    """The autoencoder (AEDM), and the settings of `CodecConfig` for its training. The defaults learn fast on a CPU."""
 
-    vocabulary: int = 4096
-    """The most subword tokens."""
     width: int = 128
     """The transformer's width."""
     layers: int = 1
@@ -26,43 +28,17 @@ class AutoencoderConfig:
     """Add each token's received features to the decoder's input, so attention need not learn to align them."""
     symbols_per_token: int = 8
     """Complex symbols sent for each token."""
-    max_tokens: int = 128
-    """Longer lines are not trained on. A trained system refuses lines longer than any in its corpus."""
     pilots: int = 0
-    """Known symbols before each burst, counted in its rate. The receiver equalises with them."""
-    csi: bool = False
-    """Give the receiver `h`, as declared side information, to equalise with."""
-    csi_error: float = 0.0
-    """The variance v² of the error on that `h`."""
-    channel: Literal["awgn", "rician", "rayleigh"] = "rician"
-    """The channel to train in."""
-    rician_k: float = 1.0
-    """Its K factor."""
-    snr_db: tuple[float, float] = (3.0, 21.0)
-    """Each training burst's SNR is drawn uniformly from this range."""
-    batch: int = 48
-    """Sentences in a step, all of one length."""
-    learning_rate: float = 2e-3
-    """Adam's learning rate for the autoencoder."""
-    weight_decay: float = 0.0
-    """Adam's L2 penalty on the autoencoder."""
-    anneal: bool = True
-    """Warm the learning rates up, and lower them to zero at the end."""
-    epochs: int | None = None
-    """The length of a run without a budget. If unset: 10,000 steps, or 60 epochs if that is fewer."""
+    """Known symbols before each burst, counted in its rate. The receiver corrects the phase with them."""
 
     def __post_init__(self) -> None:
-        sizes = ("width", "layers", "heads", "feed_forward", "symbols_per_token", "max_tokens", "batch")
-        for name in (*sizes, "learning_rate"):
-            require(getattr(self, name) > 0, f"{name} must be above 0")
-        for name in ("pilots", "csi_error", "weight_decay"):
-            require(getattr(self, name) >= 0, f"{name} must be 0 or more")
-        require(self.epochs is None or self.epochs > 0, "epochs must be above 0")
+        super().__post_init__()
+        require_positive(self, "width", "heads", "feed_forward", "symbols_per_token", up_to=_MAX_WIDTH)
+        require_positive(self, "layers", up_to=_MAX_LAYERS)
+        require(0 <= self.pilots <= _MAX_WIDTH, f"pilots must be 0 or more, and at most {_MAX_WIDTH:,}")
         require(0 <= self.dropout < 1, "dropout must be from 0 to below 1")
-        require(self.vocabulary >= 256, "vocabulary must be at least 256, a token for each byte")
         require(self.width % (2 * self.heads) == 0, "width must be a multiple of twice the heads")
         require(not (self.csi and self.pilots), "choose csi or pilots, not both")
-        require(self.csi or not self.csi_error, "csi_error needs csi")
 
 
 @dataclass(frozen=True)
@@ -72,33 +48,38 @@ class GanConfig:
     scheme: Literal["jot", "aot"] = "jot"
     """Joint training (Algorithm 1), or alternating (Algorithm 4)."""
     alternate_every: int = 2
-    """n_altv: under AOT, every batch of this number runs Algorithms 2 and 3."""
+    """n_altv: under AOT, one batch in this many runs Algorithms 2 and 3, and the others run Algorithm 1."""
     suppressor_width: int = 64
     """Channels at the U-Net's top level."""
     critic_width: int = 32
     """Channels in the critic."""
     critic_norm: Literal["sample", "batch"] = "sample"
-    """The paper's batch norm couples a batch's bursts, which the gradient penalty assumes apart."""
+    """Normalise over each burst, or over the batch as the paper does. The gradient penalty assumes the first."""
     gan_learning_rate: float = 2e-3
     """Adam's learning rate for the suppressor and the critic."""
     cross_entropy_weight: float = 1.0
-    """w1."""
+    """w1 of Eq. 12: the weight of the tokens' cross-entropy."""
     adversarial_weight: float = 0.001
-    """w2."""
+    """w2 of Eq. 12: the weight of the critic's score."""
     aot_adversarial_weight: float = 0.001
     """w3: the adversarial weight in Algorithm 2."""
     syntactic_weight: float = 0.1
-    """λ of Eq. 11."""
+    """λ of Eq. 11: the weight of the mean squared error between the suppressed signal and the sent one."""
     semantic_weight: float = 0.01
-    """γ."""
+    """γ of Eq. 11: the weight of that error after the channel decoder."""
     penalty_weight: float = 10.0
-    """λ of Eq. 5: the critic's gradient penalty."""
+    """λ of Eq. 5: the weight of the critic's gradient penalty."""
+    suppression_trains_encoder: bool = False
+    """Let the adversarial, syntactic and semantic losses train the encoder too, as in the paper's JOT.
+    They reward a transmitter that sends a constant, so by default they train the suppressor alone."""
+    freeze_autoencoder: bool = False
+    """Train only the suppressor and the critic, behind the autoencoder that the run starts from."""
 
     def __post_init__(self) -> None:
-        for name in ("alternate_every", "suppressor_width", "critic_width", "gan_learning_rate"):
-            require(getattr(self, name) > 0, f"{name} must be above 0")
-        for name, value in vars(self).items():
-            require(not name.endswith("_weight") or value >= 0, f"{name} must be 0 or more")
+        check_fields(self)
+        require_positive(self, "alternate_every", "gan_learning_rate")
+        require_positive(self, "suppressor_width", "critic_width", up_to=_MAX_WIDTH)
+        require_not_negative(self, *(name for name in vars(self) if name.endswith("_weight")))
 
 
 Preset = Literal["fast", "paper"]
@@ -123,3 +104,4 @@ PRESETS: dict[Preset, tuple[AutoencoderConfig, GanConfig]] = {
         GanConfig(gan_learning_rate=2e-4),
     ),
 }
+"""Settings for `train_tigsc`: `fast` is tuned for a CPU, and `paper` has the paper's sizes and optimiser."""

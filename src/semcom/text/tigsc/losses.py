@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 Score = Callable[[Tensor], Tensor]
-_ROWS = 512
+_ROWS = 512  # Tokens whose logits are held at once on a CPU, so that they stay in its cache.
 
 
 def cross_entropy(states: Tensor, weight: Tensor, bias: Tensor, ids: Tensor) -> Tensor:
@@ -60,7 +60,7 @@ def critic_loss(critic: Score, sent: Tensor, suppressed: Tensor, penalty_weight:
 
 
 def syntactic(sent: Tensor, suppressed: Tensor) -> Tensor:
-    """Eq. 9. The target is detached, or the encoder could lower the loss by collapsing it."""
+    """Eq. 9. The target is detached: it is what the suppressor should reach, and must not move to meet it."""
     return F.mse_loss(suppressed, sent.detach())
 
 

@@ -5,14 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Generator, Tensor, nn
 
-from semcom.link.channels.block_fading import unit_power
-from semcom.link.channels.names import named_channel
-from semcom.link.channels.options import ChannelOptions
-from semcom.link.simulation import disclose
-from semcom.link.system import SideInformation
+from semcom.link.channels.block_fading import Channel, unit_power
+from semcom.text.neural.signals import TrainingLink, to_signal, to_symbols, training_channel
 from semcom.text.tigsc import losses
-from semcom.text.tigsc.autoencoder import Decoder, Encoder, to_signal, to_symbols
+from semcom.text.tigsc.autoencoder import Decoder, Encoder
 from semcom.text.tigsc.config import AutoencoderConfig, GanConfig
+from semcom.text.tigsc.own_parts import BuildPart, OwnPart
 from semcom.text.tigsc.suppressor import Suppressor
 from semcom.training.ranks import Part
 
@@ -21,52 +19,78 @@ class Batch(NamedTuple):
     """Sentences that have crossed the training channel."""
 
     ids: Tensor
+    """Their tokens, (batch, tokens)."""
     sent: Tensor
+    """The paper's X, as a signal."""
     received: Tensor
+    """The paper's Y, after `Model.demodulate`."""
     blend: Tensor
     """For each, from 0 to 1: where between the two signals the critic's penalty is taken."""
     part: Part
+    """Which rows of the whole batch these are."""
 
 
 class Model(nn.Module):
-    """The autoencoder, and a suppressor if there is a `gan`."""
+    """The autoencoder, and a suppressor if there is a `gan`.
 
-    def __init__(self, tokens: int, config: AutoencoderConfig, gan: GanConfig | None) -> None:
+    Args:
+        tokens: The size of the vocabulary.
+        config: The autoencoder's sizes, and its training channel.
+        gan: The suppressor's size, or None for `deepsc`.
+        channel: A training channel in place of the one that `config` names.
+        suppressor: Builds the user's own suppressor, in place of the U-Net.
+    """
+
+    def __init__(
+        self,
+        tokens: int,
+        config: AutoencoderConfig,
+        gan: GanConfig | None,
+        channel: Channel | None = None,
+        suppressor: BuildPart | None = None,
+    ) -> None:
         super().__init__()
-        self.config = config
-        self.side_information = SideInformation(csi=config.csi, csi_error=config.csi_error)
+        self.config, self.pilots, self.symbols_per_token = config, config.pilots, config.symbols_per_token
+        self.link = TrainingLink(training_channel(config, channel), config)
         self.encoder = Encoder(tokens, config)
         self.decoder = Decoder(tokens, config)
-        self.suppressor = Suppressor(2 * config.symbols_per_token, gan.suppressor_width) if gan else nn.Identity()
+        self.suppressor: nn.Module = nn.Identity()
+        if suppressor is not None:
+            self.suppressor = OwnPart(suppressor, 2 * config.symbols_per_token, "suppressor")
+        elif gan:
+            self.suppressor = Suppressor(2 * config.symbols_per_token, gan.suppressor_width)
+
+    @property
+    def device(self) -> torch.device:
+        """Where the weights are."""
+        return self.encoder.embedding.weight.device
 
     def modulate(self, sent: Tensor) -> Tensor:
         """A signal as bursts, (batch, symbols), with the pilots in front."""
         symbols = to_symbols(sent)
-        return torch.cat([symbols.new_ones(len(symbols), self.config.pilots), symbols], 1)
+        return torch.cat([symbols.new_ones(len(symbols), self.pilots), symbols], 1)
 
     def demodulate(self, y: Tensor, h: Tensor | None) -> Tensor:
-        """Received bursts as a signal of unit power, with the phase corrected if pilots or `h` tell it."""
-        pilots = self.config.pilots
-        if pilots:
-            y, h = y[:, pilots:], y[:, :pilots].mean(1)
+        """Received bursts as a signal of unit power, after the matched filter `conj(h) y` if `h` is known.
+
+        `h` is each symbol's gain, shaped like `y`, or else the mean of the pilots. If it is constant, the filter and
+        the scaling together only correct the phase. If it varies, each symbol is also weighed by its gain.
+        """
+        if self.pilots:
+            y, h = y[:, self.pilots :], y[:, : self.pilots].mean(1, keepdim=True)
         if h is not None:
-            y = y * h.sgn().conj()[:, None]
-        return to_signal(unit_power(y), self.config.symbols_per_token)
+            y = y * unit_power(h).conj()
+        return to_signal(unit_power(y), self.symbols_per_token)
 
     def cross(self, ids: Tensor, generator: Generator, part: Part = Part(slice(None), 1.0)) -> Batch:
-        """Send a part of a batch through the training channel, with the draws that it has in the whole batch."""
-        sent, rows = self.encoder(ids[part.rows]), part.rows
-        x, (low, high) = self.modulate(sent), self.config.snr_db
-        snr_db = low + (high - low) * torch.rand(len(ids), generator=generator)
-        channel = named_channel(self.config.channel, ChannelOptions(self.config.rician_k))
-        idle = channel(x.new_zeros(len(ids), x.shape[1]), snr_db, generator)
-        told, _ = disclose(idle, self.side_information, generator)
-        received = self.demodulate(idle.h[rows, None] * x + idle.y[rows], None if told is None else told[rows])
-        blend = torch.rand(len(ids), generator=generator)[rows].to(x.device)
-        return Batch(ids[rows], sent, received, blend, part)
+        """Send this rank's part of a batch of tokens, (batch, tokens), through the training channel."""
+        sent = self.encoder(ids[part.rows])
+        received = self.demodulate(*self.link.cross(self.modulate(sent), part.rows, len(ids), generator))
+        blend = torch.rand(len(ids), generator=generator)[part.rows].to(sent.device)
+        return Batch(ids[part.rows], sent, received, blend, part)
 
     def logits(self, suppressed: Tensor, ids: Tensor) -> Tensor:
-        """The decoder's output under teacher forcing."""
+        """The decoder's output under teacher forcing, (batch, tokens, vocabulary)."""
         return self.decoder.output(self._states(suppressed, ids))
 
     def cross_entropy(self, suppressed: Tensor, ids: Tensor) -> Tensor:
@@ -79,5 +103,13 @@ class Model(nn.Module):
         return self.decoder(self.decoder.channel_decoder(suppressed), ids)
 
     def decode(self, received: Tensor) -> Tensor:
-        """The receiver: a received signal to tokens."""
+        """A received signal to the likeliest tokens, (batch, tokens)."""
         return self.decoder.generate(self.decoder.channel_decoder(self.suppressor(received)))
+
+    def send(self, ids: Tensor) -> Tensor:
+        """The transmitter: tokens to bursts, both on the CPU."""
+        return self.modulate(self.encoder(ids.to(self.device)).cpu())
+
+    def recover(self, y: Tensor, h: Tensor | None) -> Tensor:
+        """The receiver: bursts to tokens, both on the CPU. Doubles stay there, since Apple's GPUs have none."""
+        return self.decode(self.demodulate(y, h).float().to(self.device)).cpu()

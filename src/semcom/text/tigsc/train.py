@@ -1,39 +1,31 @@
 """Training `ti-gsc` and `deepsc`."""
 
-import sys
-import time
 from dataclasses import asdict, replace
 from pathlib import Path
 
-import numpy as np
 import torch
-import torch.nn.functional as F
-from torch import Generator, Tensor, nn
 
 from semcom.errors import require
-from semcom.intervals import Tally
-from semcom.link.simulation import chunks, seeded
-from semcom.terminal import remark
+from semcom.link.channels.block_fading import Channel
+from semcom.settings import check_setting
 from semcom.text.corpus import Corpus
 from semcom.text.forms import TrainingForm
-from semcom.text.tigsc import losses
-from semcom.text.tigsc.batches import Batches
+from semcom.text.neural.config import refuse_unused
+from semcom.text.neural.own_code import describe_code
+from semcom.text.neural.signals import training_channel
+from semcom.text.neural.training_text import TrainingText
+from semcom.text.neural.transceiver import load_weights
 from semcom.text.tigsc.config import AutoencoderConfig, GanConfig
+from semcom.text.tigsc.job import tigsc_job
+from semcom.text.tigsc.loading import SIZES, own_suppressor
 from semcom.text.tigsc.model import Model
-from semcom.text.tigsc.schemes import Gan, autoencoder_optimiser, cross_entropy_step, gan_step
-from semcom.text.tokens import Packed, Tokens, load_tokens
-from semcom.training.device import mixed_precision, pick_device
-from semcom.training.folder import TOKENIZER, WEIGHTS, fingerprint, load_tensors, read_config, unpacking
-from semcom.training.holding import holding
-from semcom.training.loop import Job, fit
+from semcom.text.tigsc.own_parts import AddedLoss, BuildPart
+from semcom.text.tigsc.schemes import Gan
+from semcom.training.device import pick_device
+from semcom.training.folder import WEIGHTS, fingerprint, load_tensors, read_config, unpacking
+from semcom.training.holding import check_output, holding
+from semcom.training.loop import fit
 from semcom.training.options import RunOptions
-from semcom.training.ranks import Part
-
-VALIDATION_SENTENCES = 500
-_RAREST_CHARACTER = 50_000  # Once in this many sentences.
-_PERIOD = 250
-_TYPICAL_TOKENS = 22
-_DEFAULT_STEPS, _DEFAULT_EPOCHS = 10_000, 60
 
 
 def train_tigsc(
@@ -44,103 +36,96 @@ def train_tigsc(
     run: RunOptions = RunOptions(),
     *,
     form: TrainingForm = "verbatim",
-    start_from: Path | None = None,
+    start_from: str | Path | None = None,
+    channel: Channel | None = None,
+    suppressor: BuildPart | None = None,
+    critic: BuildPart | None = None,
+    added_loss: AddedLoss | None = None,
 ) -> None:
-    """Train `ti-gsc` into `folder`, or `deepsc` if `gan` is None.
+    """Train `ti-gsc`, or `deepsc` if `gan` is None. The folder's config.json records any parts of your own.
 
-    `start_from` is a trained folder of either kind and the same sizes, whose tokens and weights are taken.
+    Args:
+        corpus: From `load_corpus`.
+        folder: Where the trained system goes. If a run was stopped there, the same call resumes it.
+        config: The autoencoder, its training channel and its optimiser.
+        gan: The suppressor, the critic and the weights of the losses.
+        run: The budget, the seed and the device.
+        form: Learn the lines as written, in plain form, or both.
+        start_from: A trained folder of either kind and the same sizes, whose tokens and weights are taken.
+        channel: Any channel object, your own too, in place of the one that `config` names.
+        suppressor: A class or function that takes the real values a token, 2 × symbols a token, and returns a module
+            in place of the U-Net. It maps a signal, (batch, tokens, values), to one of the same shape.
+            Load the result with `load_system(folder, code=suppressor)`, or as `FOLDER@module:name`.
+        critic: The same for the critic, which maps a signal to scores, (batch,).
+        added_loss: Takes `Signals` and returns one number, which is added wherever the cross-entropy is descended.
     """
-    folder, device = Path(folder), pick_device(run.device)
-    lines, valid_lines = corpus.in_form(form)
-    tokens = load_tokens(start_from) if start_from else Tokens.train(lines, config.vocabulary)
-    sentences = tokens.encode(lines)
-    fitting = sentences.lengths <= config.max_tokens
-    require(fitting.any(), f"{corpus.source}: every sentence is over {config.max_tokens} tokens")
-    if not fitting.all():
-        remark(f"left out {(~fitting).sum():,} sentences of over {config.max_tokens} tokens")
-    batches = Batches(sentences, config.batch, config.max_tokens, run.seed)
-    valid = Batches(tokens.encode(valid_lines[:VALIDATION_SENTENCES]), config.batch, config.max_tokens, 0)
-    require(valid.per_epoch, f"{corpus.source}: every validation sentence is over {config.max_tokens} tokens")
+    check_setting("config", config, AutoencoderConfig)
+    check_setting("gan", gan, GanConfig | None)
+    check_setting("run", run, RunOptions)
+    folder, device, start = Path(folder), pick_device(run.device), None if start_from is None else Path(start_from)
+    require(added_loss is None or callable(added_loss), "added_loss must be a function")
+    _check_gan(gan, start, suppressor, critic)
+    training_channel(config, channel)  # A wrong channel is refused before the corpus is tokenised.
+    if start:
+        _check_start(start, config)
+    check_output(folder, run.overwrite)
 
+    text = TrainingText.prepare(corpus, config, form, run.seed, start)
     with torch.random.fork_rng():
         torch.manual_seed(run.seed)
-        model = Model(len(tokens), config, gan).to(device)
-        adversary = Gan.around(model, gan) if gan else None
-    if start_from:
-        _take_weights(model, start_from)
+        model = Model(len(text.tokens), config, gan, channel, suppressor).to(device)
+        adversary = Gan.around(model, gan, critic) if gan else None
+    own = {"channel": channel, "suppressor": suppressor, "critic": critic, "added_loss": added_loss}
     description = {
         "system": "ti-gsc" if gan else "deepsc",
-        "autoencoder": asdict(config),
+        "autoencoder": asdict(replace(config, channel=channel.name) if channel else config),
         "gan": gan and asdict(gan),
-        "alphabet": _alphabet(lines),
-        "longest": int(sentences.lengths[fitting].max()),
-        "data": {"form": form, "sentences": len(lines), "hash": fingerprint(torch.from_numpy(sentences.ids))},
+        "code": {name: None if part is None else describe_code(part) for name, part in own.items()},
+        "start": start and _take_weights(model, start, suppressor),
+        **text.description,
         "seed": run.seed,
     }
-    job = _job(model, adversary, batches, valid, device)
-    with holding(folder, description, run.overwrite, {TOKENIZER: tokens.definition}) as place:
-        fit(replace(job, steps=config.epochs * batches.per_epoch) if config.epochs else job, place, run)
+    with holding(folder, description, run.overwrite, text.files) as place:
+        fit(tigsc_job(model, adversary, text.batches, text.valid, text.steps, added_loss), place, run)
 
 
-def seconds_per_step(config: AutoencoderConfig, gan: GanConfig | None, device: torch.device) -> float:
-    """The time that a step takes here, on a batch of typical length."""
-    ids = np.zeros(config.batch * _TYPICAL_TOKENS, np.int32)
-    batches = Batches(Packed(ids, np.arange(config.batch + 1) * _TYPICAL_TOKENS), config.batch, config.max_tokens, 0)
-    with torch.random.fork_rng():
-        model = Model(config.vocabulary, config, gan).to(device)
-        job, times = _job(model, Gan.around(model, gan) if gan else None, batches, batches, device), []
-        for number in range(6):
-            start = time.perf_counter()
-            job.step(number, seeded(number))
-            times.append(time.perf_counter() - start)
-    return min(times)
+def _check_gan(
+    gan: GanConfig | None, start: Path | None, suppressor: BuildPart | None, critic: BuildPart | None
+) -> None:
+    """Refuse the settings that this run would not obey."""
+    if gan is None:
+        require(suppressor is None and critic is None, "deepsc has no suppressor and no critic; pass a GanConfig")
+        return
+    if gan.scheme == "jot":
+        refuse_unused(gan, "under the scheme jot", "alternate_every", "aot_adversarial_weight")
+    if suppressor is not None:
+        refuse_unused(gan, "on your own suppressor", "suppressor_width")
+    if critic is not None:
+        refuse_unused(gan, "on your own critic", "critic_width", "critic_norm")
+    if gan.freeze_autoencoder:
+        require(start, "freeze_autoencoder needs a trained autoencoder to start from")
+        refuse_unused(gan, "on a frozen autoencoder", "suppression_trains_encoder")
 
 
-def _alphabet(lines: list[str]) -> str:
-    """The characters that are common enough to be learned. Lines with others are refused, not garbled."""
-    counts = np.zeros(sys.maxunicode + 1, np.int64)
-    for chunk in chunks(lines, 50_000):
-        counts += np.bincount(np.frombuffer("".join(chunk).encode("utf-32-le"), np.uint32), minlength=len(counts))
-    return "".join(map(chr, np.flatnonzero(counts > len(lines) // _RAREST_CHARACTER)))
-
-
-def _take_weights(model: Model, folder: Path) -> None:
-    require(read_config(folder)["system"] in ("ti-gsc", "deepsc"), f"{folder}: is not a ti-gsc or deepsc system")
-    tensors, _ = load_tensors(folder / WEIGHTS)
+def _check_start(folder: Path, config: AutoencoderConfig) -> None:
+    stored = read_config(folder)
+    require(stored["system"] in ("ti-gsc", "deepsc"), f"{folder}: is not a ti-gsc or deepsc system")
     with unpacking(folder):
-        missing = model.load_state_dict(tensors, strict=False).missing_keys
-    require(all(name.startswith("suppressor.") for name in missing), f"{folder}: has fewer layers than asked for")
+        sizes = {name: stored["autoencoder"][name] for name in (*SIZES, "vocabulary")}
+    if config.vocabulary != sizes.pop("vocabulary"):
+        refuse_unused(config, f"since the tokens are those of {folder}", "vocabulary")
+    for name, size in sizes.items():
+        wanted = getattr(config, name)
+        require(size == wanted, f"{folder}: has {name} {size}, so a model with {name} {wanted} cannot start from it")
 
 
-def _job(model: Model, gan: Gan | None, batches: Batches, valid: Batches, device: torch.device) -> Job:
-    optimisers = [gan.for_autoencoder, gan.for_suppressor, gan.for_critic] if gan else [autoencoder_optimiser(model)]
-
-    def step(number: int, generator: Generator) -> dict[str, float]:
-        ids = batches[number].to(device)
-        with mixed_precision(device):
-            batch = model.cross(ids, generator, Part.of(len(ids)))
-        figures = gan_step(gan, number + 1, batch) if gan else cross_entropy_step(model, optimisers, batch)
-        return dict(zip(figures, torch.stack(list(figures.values())).tolist(), strict=True))
-
-    def validate() -> dict[str, float]:
-        tally, generator = Tally(4), seeded(0)
-        for number in range(valid.per_epoch):
-            ids, sent, received, *_ = model.cross(valid[number].to(device), generator)
-            suppressed = model.suppressor(received)
-            logits = model.logits(suppressed, ids)
-            by_token = [
-                torch.ones_like(ids),
-                F.cross_entropy(logits.flatten(0, 1), ids.flatten(), reduction="none").view_as(ids),
-                logits.max(-1).indices == ids,
-                losses.token_nmse(sent, suppressed),
-            ]
-            tally.add(torch.stack([figure.float().sum(1) for figure in by_token], 1).cpu().numpy())
-        loss, accuracy, nmse = (tally.ratio(column, 0) for column in (1, 2, 3))
-        return {"loss": loss.value, "accuracy": accuracy.value, "nmse": nmse.value, "nmse_margin": nmse.margin}
-
-    def export() -> dict[str, Tensor]:
-        return {name: tensor.half() for name, tensor in model.state_dict().items()}
-
-    learners = nn.ModuleList([model, gan.critic] if gan else [model])
-    steps = min(_DEFAULT_STEPS, _DEFAULT_EPOCHS * batches.per_epoch)
-    return Job(learners, optimisers, step, validate, export, steps, model.config.anneal, _PERIOD)
+def _take_weights(model: Model, folder: Path, suppressor: BuildPart | None) -> str:
+    """Take the autoencoder's weights, and the suppressor's if it is of the same kind. Returns a hash of them."""
+    stored, (tensors, _) = read_config(folder), load_tensors(folder / WEIGHTS)
+    fresh = {name: tensor for name, tensor in model.state_dict().items() if name.startswith("suppressor.")}
+    with unpacking(folder, "its files are damaged, or its suppressor is of another size"):
+        name = None if suppressor is None else describe_code(suppressor)["name"]
+        if not (fresh and stored["gan"] and own_suppressor(stored) == name):
+            tensors = {key: tensor for key, tensor in tensors.items() if not key.startswith("suppressor.")}
+        load_weights(model, fresh | tensors)
+    return fingerprint(*(tensors[key] for key in sorted(tensors)))

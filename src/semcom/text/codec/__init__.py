@@ -1,0 +1,1 @@
+"""Training and loading a user's own encoder and decoder."""
