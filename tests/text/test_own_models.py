@@ -48,14 +48,15 @@ def last_row(folder):
     return json.loads((folder / LOG).read_text().splitlines()[-1])
 
 
-def test_the_codec_example_learns_and_runs_only_when_named(run_example, cli, sentences):
+def test_the_codec_example_learns_and_runs_only_when_named(run_example, sentences):
     folder = run_example("own_codec.py", 150)
     with pytest.raises(SemcomError, match=r"runs no code by itself.*mine@own_codec:build"):
         semcom.load_system(folder)
     name = f"{folder}@own_codec:build"
     (row,) = semcom.evaluate([semcom.load_system(name)], sentences[-100:], [semcom.Doppler()], [30])
     assert row.scores["bleu1"].value > 0.9 and row.system == "codec (mine)"
-    assert cli("check", "--system", name).code == 0
+    (burst,) = semcom.transmit(semcom.load_system(name), sentences[:1])
+    assert float(burst.abs().square().mean()) == pytest.approx(1, abs=1e-5)
 
 
 def test_a_folder_cannot_choose_code_to_run(corpus, tmp_path, monkeypatch):

@@ -103,9 +103,9 @@ class Transceiver:
 
     def _receive_batch(self, batch: list[Observation]) -> list[Decoded]:
         # Doubles, so that the power of very faint or very strong samples neither vanishes nor overflows.
-        y = torch.stack([seen.samples for seen in batch]).cpu().cdouble()
+        y = torch.stack([seen.samples for seen in batch]).to("cpu", torch.complex128)
         gains = [seen.gains for seen in batch if seen.gains is not None] if self.network.link.config.csi else []
-        h = torch.stack(gains).cpu().cdouble() if gains else None
+        h = torch.stack(gains).to("cpu", torch.complex128) if gains else None
         return [Decoded(self.tokens.decode(ids)) for ids in self.network.recover(y, h).tolist()]
 
     def clean_link_faults(self, messages: Sequence[str]) -> dict[int, str]:

@@ -33,7 +33,8 @@ def load_model(folder: Path, config: Mapping[str, Any], suppressor: BuildPart | 
     with unpacking(folder):
         # The other settings only record how it was trained, and need not pass today's checks.
         stored = {name: config["autoencoder"][name] for name in _ARCHITECTURE}
-        autoencoder = AutoencoderConfig(**stored | {name: bool(stored[name]) for name in ("aligned", "csi")})
+        stored.update(aligned=bool(stored["aligned"]), csi=bool(stored["csi"]))
+        autoencoder = AutoencoderConfig(**stored)
         gan = GanConfig(suppressor_width=config["gan"]["suppressor_width"]) if config["gan"] else None
         recorded = own_suppressor(config)
     require(recorded or suppressor is None, f"{folder}: has no suppressor of your own, so it takes no code")
