@@ -19,7 +19,7 @@ from semcom.training.folder import read_config, system_files
 
 SHIPPED = ("lm-map", "ti-gsc", "deepsc")
 """The built-in systems that come with weights."""
-DIGITAL = ("lm-ldpc", "huffman-cc", "fixed-cc")
+DIGITAL = ("lm-exact", "lm-ldpc", "huffman-cc", "fixed-cc")
 """The built-in systems that are not trained. Their source codes use the shipped `lm-map`'s statistics."""
 BUILT_IN = SHIPPED + DIGITAL
 DEFAULT = SHIPPED[0]

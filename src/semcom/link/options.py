@@ -5,8 +5,11 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from semcom.errors import require
 from semcom.link.system import System
 from semcom.settings import check_fields
+
+MIN_EFFORT, MAX_EFFORT = 0.1, 100.0
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class SystemOptions:
 
     def __post_init__(self) -> None:
         check_fields(self)
+        require(MIN_EFFORT <= self.effort <= MAX_EFFORT, f"effort must be from {MIN_EFFORT:g} to {MAX_EFFORT:g}")
+        require(not isinstance(self.examples, str), "examples must be a list of lines, not one string")
 
     def changed(self) -> list[str]:
         """The names of the settings, besides `device`, that differ from their defaults."""

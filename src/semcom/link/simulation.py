@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 MAX_SNR_DB = 200.0
 _BATCH_LENGTH = 50_000
+_TASK_ITEMS = 16
 
 
 def seeded(*key: int) -> Generator:
@@ -44,6 +46,16 @@ def by_length(items: Sequence[T], length: Callable[[T], int], process: Callable[
         for batch in chunks(group, 1 + _BATCH_LENGTH // size):
             outputs.update(zip(batch, process([items[i] for i in batch]), strict=True))
     return [outputs[i] for i in range(len(items))]
+
+
+def in_threads(process: Callable[[T], U], items: Sequence[T]) -> list[U]:
+    """Process each item, on as many threads as torch uses. It pays where the work is in compiled loops."""
+    threads = min(torch.get_num_threads(), len(items))
+    if threads < 2:
+        return list(map(process, items))
+    with ThreadPoolExecutor(threads) as pool:
+        tasks = chunks(items, min(_TASK_ITEMS, len(items) // threads))
+        return list(chain.from_iterable(pool.map(lambda task: list(map(process, task)), tasks)))
 
 
 def disclose(arrival: Arrival, declared: SideInformation, generator: Generator) -> tuple[Tensor | None, Tensor | None]:

@@ -1,6 +1,6 @@
 """Arithmetic coding in integers (Witten, Neal and Cleary 1987), which every machine carries out alike.
 
-A prior gives each symbol an interval `[start, stop)` of `TOTAL` counts. The code is the shortest binary fraction
+A prior gives each symbol an interval `[start, stop)` of `TOTAL` counts. The code is a short binary fraction
 inside the nested intervals of a line's symbols.
 """
 
@@ -22,12 +22,14 @@ Decoder = NDArray[np.int64]
 _PRECISION = 60
 _WHOLE, _HALF = 1 << _PRECISION, 1 << (_PRECISION - 1)
 _OFFSET, _WIDTH, _READ = range(3)  # The code's place within the current interval, its width, and the bits taken in.
-_MOST_BITS_SAVED = 40  # A code is this much shorter than its line's information only once in 2^39 lines.
+# By luck, a narrow interval may hold a very short fraction. Forgoing that luck past this many bits costs a third of a
+# bit a line, and leaves few strings of bits that are any line's code, which is what lets a receiver try many.
+_MOST_BITS_SAVED = 4
 
 
 @compiled()
 def encode(intervals: Intervals) -> Bits:
-    """The shortest fraction above 0 in these nested intervals, without the zeros at its end."""
+    """The bits of a short fraction in these nested intervals. The last is 1."""
     bits, count = np.zeros(TOTAL_BITS * len(intervals) + _PRECISION + 1, np.uint8), 0
     low, width = 0, _WHOLE  # The interval, below the `count` bits that have been shifted out.
     for i in range(len(intervals)):
@@ -39,14 +41,19 @@ def encode(intervals: Intervals) -> Bits:
         while width <= _HALF:
             bits[count] = low >> (_PRECISION - 1)
             count, low, width = count + 1, (low << 1) & (_WHOLE - 1), width << 1
-    # The interval is over half the window wide, so it holds a multiple of a half. A whole number is shorter.
-    if low + width > _WHOLE:
-        _carry(bits, count)
-    elif low > 0 or not bits.any():
-        bits[count], count = 1, count + 1
-    while not bits[count - 1]:
-        count -= 1
-    return bits[:count].copy()
+    # The interval is over half the window wide. So it holds an odd number of quarters, if nothing shorter.
+    for quarters in (0, 4, 2, 6, 1, 3, 5):
+        if low <= quarters * (_WHOLE >> 2) < low + width:
+            code = bits[: count + 2].copy()
+            code[count], code[count + 1] = quarters >> 1 & 1, quarters & 1
+            if quarters >= 4:
+                _carry(code, count)
+            length = len(code)
+            while length and not code[length - 1]:
+                length -= 1
+            if length >= max(1, count - _MOST_BITS_SAVED):
+                break
+    return code[:length]
 
 
 @compiled()
