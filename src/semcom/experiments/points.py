@@ -1,18 +1,16 @@
 """Measurements that are not a plain sweep, and their file."""
 
 import json
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import t
 
 from semcom.errors import SemcomError
 from semcom.files import read_json, replacing, require_version
-from semcom.intervals import Estimate
+from semcom.intervals import Estimate, mean_of, over_seeds
 
 FORMAT = "semcom-points"
 VERSION = 1
@@ -29,6 +27,8 @@ class Key(NamedTuple):
 
 
 class Point(NamedTuple):
+    """One measurement with its 95% interval."""
+
     key: Key
     estimate: Estimate
     samples: int
@@ -43,16 +43,19 @@ class SeedMeans:
         self._values: dict[Key, list[tuple[float, int]]] = defaultdict(list)
 
     def add(self, key: Key, value: float, samples: int) -> None:
+        """Take in one seed's value, which was measured on so many samples."""
         self._values[key].append((value, samples))
 
     def points(self) -> list[Point]:
+        """The mean for each key, which needs two seeds or more."""
         points = []
         for key, rows in self._values.items():
-            values, seeds = np.array([value for value, _ in rows]), len(rows)
-            mean, half = float(values.mean()), float(t.ppf(0.975, seeds - 1) * values.std(ddof=1) / math.sqrt(seeds))
-            lowest, highest = (0, 1) if 0 <= values.min() <= values.max() <= 1 else (-math.inf, math.inf)
-            estimate = Estimate(mean, max(mean - half, lowest), min(mean + half, highest))
-            points.append(Point(key, estimate, sum(samples for _, samples in rows), seeds))
+            values, samples = [value for value, _ in rows], sum(samples for _, samples in rows)
+            is_share = 0 <= min(values) <= max(values) <= 1
+            estimate = over_seeds(values, (0, 1)) if is_share else over_seeds(values)
+            if set(values) in ({0}, {1}) and samples:  # Seeds that all score 0, or all 1, have no spread to go by.
+                estimate = mean_of(np.full(samples, values[0]), (0, 1))
+            points.append(Point(key, estimate, samples, len(rows)))
         return points
 
 
@@ -71,6 +74,7 @@ def write_points(path: Path, data: str, points: Iterable[Point]) -> None:
 
 
 def read_points(path: Path) -> list[Point]:
+    """Read what `write_points` wrote."""
     match read_json(path):
         case {"format": str(found), "version": version, "points": list(rows)} if found == FORMAT:
             require_version(path, version, VERSION)
