@@ -9,10 +9,12 @@ from pathlib import Path
 
 from semcom.errors import SemcomError, require
 from semcom.files import display_name
+from semcom.settings import check_setting
 from semcom.text.europarl import fetch_europarl
 from semcom.text.forms import TrainingForm, in_form, plain
 from semcom.text.layouts import read_sentences
 from semcom.text.options import CorpusOptions
+from semcom.text.words import HAN, KANA, SOUTH_EAST_ASIAN, count_words
 
 EUROPARL = "europarl"
 MAX_SENTENCES = 20_000_000
@@ -21,13 +23,10 @@ MAX_SENTENCE_CHARACTERS = 4000
 _PARTS = {"train": "train", "valid": "valid", "validation": "valid", "dev": "valid", "test": "test"}
 _HELD_OUT = {"test": 10_000, "valid": 5_000}
 # Scripts that put no space between words, with about how many characters make one.
-_UNSPACED = [
-    (re.compile("[\u3040-\u30ff\u3400-\u9fff]"), 2),
-    (re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]"), 5),
-]
+_UNSPACED = [(re.compile(f"[{HAN}{KANA}]"), 2), (re.compile(f"[{SOUTH_EAST_ASIAN}]"), 5)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Corpus:
     """Sentences in three parts that share none."""
 
@@ -45,6 +44,9 @@ class Corpus:
         require(train and valid, f"{self.source}: too few sentences have letters a-z, and so a plain form")
         return train, valid
 
+    def __repr__(self) -> str:
+        return f"<Corpus: {self}>"
+
     def __str__(self) -> str:
         dropped = ", ".join(f"{count:,} {cause}" for cause, count in self.dropped.items()) or "none"
         return (
@@ -54,24 +56,25 @@ class Corpus:
 
 
 def load_corpus(data: str | Path, options: CorpusOptions = CorpusOptions()) -> Corpus:
-    """Read a file, a folder, or `"europarl"`, which is downloaded.
+    """Read a file, a folder, or `"europarl"`, which is downloaded, and split it into three lists of sentences.
 
     A folder that holds a file named `train.*` is taken as already split, with its `valid.*` and `test.*`.
     Any part that is not given is drawn from the training sentences: 5%, up to 5,000 and 10,000.
     """
+    check_setting("options", options, CorpusOptions)
     files = corpus_files(data)
     layouts = set()
 
     def sentences(paths: list[Path]) -> Iterator[str]:
         for path in paths:
-            layout, rows = read_sentences(path, options.layout, options.language, options.encoding)
+            layout, rows = read_sentences(path, options)
             layouts.add(layout)
             yield from (sentence for _, sentence in rows)
 
     seen: set[str] = set()
     dropped: Counter[str] = Counter()
     parts: dict[str, list[str]] = {  # Held-out parts go first, so that it is training that loses a sentence they share.
-        part: _sieve(sentences(files[part]), options, seen, dropped)
+        part: _filtered(sentences(files[part]), options, seen, dropped)
         for part in ("test", "valid", "train")
         if part in files
     }
@@ -110,20 +113,24 @@ def corpus_files(data: str | Path) -> dict[str, list[Path]]:
     return {"train": files}
 
 
-def count_words(sentence: str) -> int:
-    """Words between white space, or an estimate for scripts written without it."""
-    spaced = len(sentence.split())
-    if sentence.isascii():
-        return spaced
-    return max(spaced, *(len(script.findall(sentence)) // size for script, size in _UNSPACED))
+def _length(sentence: str, wanted: range) -> int:
+    """The sentence's words, by the first way of counting that puts it in the wanted range, if any does."""
+    words = count_words(sentence)
+    if words in wanted:
+        return words
+    others = []
+    if words != (spaced := len(sentence.split())):  # Thirty characters are far less text than thirty words.
+        others.append(max(spaced, *(len(script.findall(sentence)) // size for script, size in _UNSPACED)))
+    if len(bare := plain(sentence)) > len(sentence) / 2:
+        others.append(len(bare.split()))  # The benchmark counts "part-session" as two words, and "-" as none.
+    return next((count for count in others if count in wanted), words)
 
 
-def _sieve(sentences: Iterable[str], options: CorpusOptions, seen: set[str], dropped: Counter[str]) -> list[str]:
+def _filtered(sentences: Iterable[str], options: CorpusOptions, seen: set[str], dropped: Counter[str]) -> list[str]:
+    """The sentences that pass the filter and are not in `seen`, to which they are added. The rest are counted."""
     kept, wanted = [], range(options.min_words, options.max_words + 1)
     for sentence in map(str.strip, sentences):
-        words = count_words(sentence)
-        if words not in wanted and len(bare := plain(sentence)) > len(sentence) / 2 and count_words(bare) in wanted:
-            words = count_words(bare)  # The benchmark counts "part-session" as two words, and "-" as none.
+        words = _length(sentence, wanted)
         if words < options.min_words:
             dropped[f"under {options.min_words} words"] += 1
         elif words > options.max_words:

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal
 
+from semcom.settings import check_setting
+
 Form = Literal["verbatim", "plain"]
 TrainingForm = Literal["verbatim", "plain", "both"]
 
@@ -24,6 +26,7 @@ def plain(line: str) -> str:
 
 def in_form(lines: Sequence[str], form: TrainingForm) -> list[str]:
     """Lines in the given form, without any that it empties. `both` leaves every fourth verbatim."""
+    check_setting("form", form, TrainingForm)
     if form == "verbatim":
         return list(lines)
     changed = (line if form == "both" and i % 4 == 0 else plain(line) for i, line in enumerate(lines))
