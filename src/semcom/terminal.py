@@ -1,8 +1,9 @@
 """Remarks and progress on standard error, and text that is safe to show."""
 
+import html
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 # C0 and C1 controls but the tab, and the marks that reorder a line.
@@ -23,9 +24,30 @@ def remark(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
+def columns(cells: Sequence[Sequence[str]]) -> str:
+    """Rows of cells as aligned text.
+
+    >>> print(columns([["system", "SNR"], ["lm-map", "6"]]))
+    system  SNR
+    lm-map  6
+    """
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+
+
+def in_notebook() -> bool:
+    """Whether this process is the kernel of a Jupyter notebook."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return hasattr(shell, "kernel")
+
+
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
-    """Show a bar where standard error is a terminal. Yields a function that takes the share done."""
+    """Show a bar in a terminal or a notebook. Yields a function that takes the share done, from 0 to 1."""
+    if in_notebook():
+        with _notebook_bar(printable(label)) as show:
+            yield show
+        return
     if not sys.stderr.isatty():
         yield lambda share: None
         return
@@ -36,3 +58,19 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(printable(label)), total=1.0)
         yield lambda share: bar.update(task, completed=share)
+
+
+@contextmanager
+def _notebook_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """A plain HTML bar, since rich's needs the ipywidgets package."""
+    from IPython.display import display
+
+    def bar(share: float) -> dict[str, str]:
+        markup = f'<progress value="{share:.3f}"></progress> {html.escape(label)}'
+        return {"text/html": markup, "text/plain": f"{share:.0%} {label}"}
+
+    handle = display(bar(0), raw=True, display_id=True)
+    try:
+        yield lambda share: handle.update(bar(share), raw=True)
+    finally:
+        handle.update({"text/html": "", "text/plain": ""}, raw=True)

@@ -1,162 +1,179 @@
 """`semcom eval`."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from tyro.conf import arg
-
+from semcom.cli.evaluate_options import Evaluate
 from semcom.cli.parsing import parse
 from semcom.errors import require, require_extra
-from semcom.graph.options import GraphOptions, Header
-from semcom.link.channels.options import ChannelOptions
-from semcom.terminal import printable
-from semcom.text.forms import Form
-from semcom.text.options import CorpusOptions, Split
+from semcom.files import protect_inputs, read_lines
+from semcom.terminal import columns as columns
+from semcom.terminal import remark
 
 if TYPE_CHECKING:
-    from semcom.evaluation.results import Result
-    from semcom.evaluation.sweep import Scores
+    from semcom.evaluation.rows import Result
+    from semcom.evaluation.scoring import OwnScore
+    from semcom.link.channels.block_fading import Channel
+    from semcom.link.system import System
 
-    _Task = tuple[Iterable[tuple[str, str]], str, Callable[[], Scores]]
-    """The messages with their places, what to call their form, and how to score them."""
-
-
-@dataclass(frozen=True)
-class Evaluate:
-    """Score systems across channels and SNRs, all through the same fades."""
-
-    data: str
-    """A file, a folder, or europarl, which is downloaded. For graph systems, a graph or messages of terms."""
-    walks: int | None = None
-    """For graph systems: read --data as a graph, and send this many random walks of 8 terms on it.
-    With 0, each line of --data is a message. By default 1,000 walks, unless lines hold over 3 terms."""
-    header: Header = "auto"
-    """Whether the first row of a graph's table names its columns."""
-    columns: tuple[str, str] | None = None
-    """The two columns of a graph's table that hold the terms."""
-    system: tuple[str, ...] = ("lm-map",)
-    """Built-in names, trained folders, or module:name. +csi after a name gives it the true h,
-    and DIR+bits is a graph system with no inference."""
-    channel: tuple[str, ...] = ("rayleigh",)
-    """Any of awgn, rician, rayleigh, doppler, offset, tdl-a to tdl-e, and module:name.
-    deepsc-awgn, deepsc-rician and deepsc-rayleigh follow DeepSC's conventions."""
-    snr: tuple[float, ...] = (0, 3, 6, 9, 12, 15, 18, 21, 24)
-    """Es/N0 in dB."""
-    output: Annotated[Path | None, arg(aliases=["-o"])] = None
-    """A .json or .csv file for the results."""
-    figure: Path | None = None
-    """Draw the results too, as `semcom plot` does."""
-    beside: tuple[Path, ...] = ()
-    """Result files, such as published ones, whose curves in the same channels join that figure."""
-    outage: float | None = None
-    """Add the outage limit for this many bits a word in 8 symbols. lm-map's model needs 6.6 on Europarl."""
-    form: Form | None = None
-    """Send and score lines as written, or in plain form. The default is plain for europarl, else verbatim."""
-    split: Split = "auto"
-    """The part that training holds out, or all sentences. `auto` is test for europarl and for a folder
-    that is already split, else all."""
-    limit: int | None = None
-    """Score only this many messages."""
-    similarity: bool = False
-    """Score sentence similarity too. Needs the `similarity` extra."""
-    seed: int = 0
-    """Seeds the fades and the noise."""
-    effort: float = 1.0
-    """Trades time for quality (lm-map)."""
-    checksum: bool = False
-    """Send checksums (lm-map)."""
-    pretrained: str | None = None
-    """A causal model on Hugging Face, such as HuggingFaceTB/SmolLM2-135M, to rescore doubtful lines (lm-map).
-    Needs the `pretrained` extra."""
-    device: str = "auto"
-    """A torch device."""
-    channels: ChannelOptions = field(default_factory=ChannelOptions)
-    corpus: CorpusOptions = field(default_factory=CorpusOptions)
+_SNRS_DB = (0, 3, 6, 9, 12, 15, 18, 21, 24)
 
 
 def evaluate(program: str, arguments: list[str]) -> None:
+    """Run a sweep, print its table, and write the files that were asked for."""
     options = parse(Evaluate, program, arguments)
-    from semcom.evaluation import figures, outage, results, sweep
-    from semcom.systems import load_channel, load_system
+    from semcom.evaluation import outage, results
+    from semcom.systems import load_channel
     from semcom.training import ranks
 
-    require(options.system and options.channel and options.snr, "--system, --channel and --snr each need a value")
-    require(options.limit is None or options.limit > 0, "--limit must be above 0")
-    if options.output:
-        results.is_csv(options.output)
-        require(options.output.resolve() != Path(options.data).resolve(), f"{options.output}: is the data too")
-    if options.figure:
-        figures.figure_paths(options.figure)
-    require(options.figure or not options.beside, "--beside needs --figure, the file to draw")
-    require(options.outage is None or options.outage > 0, "--outage must be above 0")
+    _check_files(options)
     others = [row for path in options.beside for row in results.read_results(path)]
     channels = [load_channel(name, options.channels) for name in options.channel]
     for channel in channels if options.outage else []:
         outage.share_delivered(channel, 0, 1)  # Refuses a channel that has no such limit before the sweep, not after.
-    systems = [
-        load_system(
-            name, device=options.device, effort=options.effort, checksum=options.checksum, pretrained=options.pretrained
-        )
-        for name in options.system
-    ]
+    own_scores, systems = _own_scores(options.score), _systems(options)
     require(len({system.carries for system in systems}) == 1, "text and graph systems cannot share one sweep")
-    messages, form, scores = _terms(options) if systems[0].carries == "terms" else _text(options)
-    data, messages = f"{Path(options.data).resolve().name}, {form}", islice(messages, options.limit)
+    require(len(systems) > 1 or not options.differences, "--differences needs at least two systems")
+    require(len(systems) * len(options.seed) > 1 or not options.pool, "--pool needs several seeds or folders")
     with ranks.across_ranks():
-        rows = sweep.evaluate(systems, messages, channels, options.snr, seed=options.seed, data=data, scores=scores)
-        if not ranks.leads():
-            return
-    if options.outage:
-        rows += outage.outage_limit(channels, options.snr, options.outage, like=rows[0])
-    try:
-        if options.output:
-            results.write_results(rows, options.output)
-    finally:  # A long sweep is not lost to a full disk.
-        print(table(rows))
-    if options.figure:
-        measured = {row.channel for row in rows}
-        figures.plot(rows + [row for row in others if row.channel in measured], options.figure)
+        rows = [row for seed in options.seed for row in _sweep(options, systems, channels, own_scores, seed)]
+        if ranks.leads():
+            _report(options, rows, channels, others)
 
 
-def _text(options: Evaluate) -> "_Task":
-    from semcom.text.corpus import EUROPARL
-    from semcom.text.messages import read_messages
+def _check_files(options: Evaluate) -> None:
+    """Refuse, before any work, an output of an unknown format, or one that would replace an input or another output."""
+    from semcom.evaluation import figures, results
+    from semcom.systems import files_of
+    from semcom.text.corpus import EUROPARL, corpus_files
+
+    for table in filter(None, (options.output, options.differences)):
+        results.ending_of(table)
+    if options.per_message:
+        results.ending_of(options.per_message, results.DATA_ENDINGS)
+    outputs = [path for path in (options.output, options.differences, options.per_message) if path]
+    outputs += figures.figure_paths(options.figure) if options.figure else []
+    require(len({path.resolve() for path in outputs}) == len(outputs), "two outputs have the same name")
+    data = [] if options.data == EUROPARL else [path for part in corpus_files(options.data).values() for path in part]
+    named = [*options.system, *(name for name in (*options.channel, *options.score) if ":" in name)]
+    inputs = [*data, *options.beside, options.examples, options.pretrained, *(f for n in named for f in files_of(n))]
+    protect_inputs(outputs, inputs)
+
+
+def _own_scores(names: Sequence[str]) -> dict[str, "OwnScore"]:
+    from semcom.systems import import_name
+
+    for name in names:
+        require(":" in name, f"{name}: --score takes module:function; the built-in scores are always measured")
+    found = {name.rpartition(":")[2]: import_name(name) for name in names}
+    require(len(found) == len(names), "two functions given to --score have the same name")
+    return found
+
+
+def _systems(options: Evaluate) -> list["System"]:
+    """Each system, and one that takes a rate once for each rate."""
+    from semcom.evaluation.naming import distinct_names
+    from semcom.link.options import SystemOptions
+    from semcom.systems import files_of, load_systems, options_taken
+
+    checkable = [name for name in options.system if "checksum" in options_taken(name)]
+    checksum = options.checksum or bool(options.rounds and checkable)
+    lines = read_lines(options.examples, options.corpus.encoding) if options.examples else ()
+    examples = [line for _, line in lines if line.strip()] if options.examples else None
+    settings = SystemOptions(options.device, options.effort, checksum, options.pretrained, examples)
+    rates = options.symbols_per_word or (None,)
+    folders = [next((file.parent for file in files_of(name)), None) for name in options.system]
+    systems = []
+    for number, rate in enumerate(rates):
+        loaded = load_systems(options.system, replace(settings, symbols_per_word=rate))
+        for name, system, label in zip(options.system, loaded, distinct_names(loaded, folders), strict=True):
+            if len(rates) > 1 and "symbols_per_word" in options_taken(name):
+                systems.append(replace(system, name=f"{label} @{rate:g}"))
+            elif not number:
+                systems.append(replace(system, name=label))
+    return systems
+
+
+def _sweep(
+    options: Evaluate, systems: list["System"], channels: list["Channel"], own_scores: dict[str, "OwnScore"], seed: int
+) -> list["Result"]:
+    from semcom.evaluation import sweep
     from semcom.text.scores import TextScores, sentence_similarity
 
-    require(options.walks is None, "--walks is for graph systems")
+    if systems[0].carries == "terms":
+        messages, form = _terms(options, seed)
+    else:
+        messages, form, systems = _text(options, systems)
+    return sweep.evaluate(
+        systems,
+        messages,
+        channels,
+        options.snr or (() if options.energy else _SNRS_DB),
+        energies_db=options.energy or (),
+        seed=seed,
+        data=f"{Path(options.data).resolve().name}, {form}",
+        scores=(lambda: TextScores(sentence_similarity)) if options.similarity else None,
+        own_scores=own_scores,
+        rounds=options.rounds,
+        per_message=bool(options.per_message or options.differences),
+        training_lines=options.training_lines,
+        limit=options.limit,
+    )
+
+
+def _text(options: Evaluate, systems: list["System"]) -> tuple[Iterable[tuple[str, str]], str, list["System"]]:
+    """The messages with their places, their form, and the systems, each of which then knows its training lines."""
+    from semcom.evaluation.held_out import with_recovered_lines
+    from semcom.text.corpus import EUROPARL
+    from semcom.text.messages import read_messages
+
+    options.refuse_unused("graph systems", "walks", "header", "columns")
     if options.similarity:
         require_extra("similarity", "sentence_transformers")
+    if options.training_lines == "skip":
+        systems = with_recovered_lines(systems, options.data, options.split, options.corpus)
     form = options.form or ("plain" if options.data == EUROPARL else "verbatim")
-    scores = partial(TextScores, sentence_similarity if options.similarity else None)
-    return read_messages(options.data, form, options.split, options.corpus), form, scores
+    return read_messages(options.data, form, options.split, options.corpus), form, systems
 
 
-def _terms(options: Evaluate) -> "_Task":
+def _terms(options: Evaluate, seed: int) -> tuple[Iterable[tuple[str, str]], str]:
     from semcom.graph.messages import read_term_messages
-    from semcom.graph.scores import TermScores
+    from semcom.graph.options import GraphOptions
 
     require(not options.similarity and options.form != "plain", "--similarity and --form are for text systems")
+    options.refuse_unused("text systems", "split", "training_lines", *(set(vars(options.corpus)) - {"encoding"}))
     reading = GraphOptions(options.header, options.columns, options.corpus.encoding)
-    return *read_term_messages(options.data, options.walks, options.seed, reading), TermScores
+    return read_term_messages(options.data, options.walks, seed, reading)
 
 
-def table(rows: Sequence["Result"]) -> str:
-    """The results in columns. ± is the larger side of the 95% interval."""
-    names = list(rows[0].scores)
-    cells = [["system", "side information", f"symbols/{rows[0].unit}", "channel", "SNR dB", "messages", *names]]
-    for row in rows:
-        scores = [str(row.scores.get(name, "")) for name in names]
-        messages = f"{row.messages}" + (f" ({row.refused} refused)" if row.refused else "")
-        about = [row.system, row.side_information, f"{row.symbols_per_word:.2f}", row.channel, f"{row.snr_db:g}"]
-        cells.append([*map(printable, about), messages, *scores])
-    return columns(cells)
+def _report(options: Evaluate, measured: list["Result"], channels: list["Channel"], others: list["Result"]) -> None:
+    from semcom.evaluation import comparing, figures, outage, results
+    from semcom.evaluation.rows import table
+    from semcom.systems import options_taken
 
-
-def columns(cells: Sequence[Sequence[str]]) -> str:
-    """Rows of cells, aligned."""
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+    rows = measured
+    try:
+        rows = list(comparing.pool(measured)) if options.pool else list(measured)
+        if options.outage:
+            levels = options.snr or _SNRS_DB
+            levels = tuple(map(outage.snr_at_energy, options.energy)) if options.energy else levels
+            rows += outage.outage_limit(channels, levels, options.outage, like=rows[0])
+        if options.output:
+            results.write_results(rows, options.output)
+        if options.per_message:
+            results.write_messages(measured, options.per_message)
+    finally:  # A long sweep is not lost to a full disk.
+        print(table(rows))
+    if options.differences:
+        paired = comparing.differences(measured)
+        print(f"\n{table(paired)}")
+        results.write_results(paired, options.differences)
+    if options.figure:
+        drawn = rows + [row for row in others if row.channel in {channel.name for channel in channels}]
+        by_rate = len(options.symbols_per_word) > 1 and len(options.snr or _SNRS_DB) == 1
+        figures.plot(drawn, options.figure, x="energy" if options.energy else "rate" if by_rate else "snr")
+    unchecked = [name for name in options.system if "checksum" in options_taken(name)]
+    if unchecked and not (options.checksum or options.rounds):
+        remark(f"{', '.join(unchecked)}: measured without the checksum that `send` adds; --checksum includes it")

@@ -1,83 +1,75 @@
-"""Result rows, and their JSON and CSV files."""
+"""Result files: JSON and CSV, which are read back, and LaTeX."""
 
 import csv
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from semcom.errors import SemcomError, require
+from semcom.evaluation.latex import latex_table
+from semcom.evaluation.rows import ENDS, SCORE_LABELS, Result, Results
 from semcom.files import read_json, read_lines, replacing, require_version, write_json
 from semcom.intervals import Estimate
+from semcom.tables import read_named
 
 FORMAT = "semcom-results"
+MESSAGES_FORMAT = "semcom-message-results"
 VERSION = 1
+DATA_ENDINGS = (".json", ".csv")
+ENDINGS = (".tex", *DATA_ENDINGS)
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_ENDS = ("", "_low", "_high")
 
 
-@dataclass(frozen=True)
-class Result:
-    """One system in one channel at one SNR."""
-
-    system: str
-    side_information: str
-    channel: str
-    snr_db: float
-    data: str
-    """What was sent, and in which form."""
-    seed: int
-    messages: int
-    refused: int
-    """Messages that the system could not carry. They are among `messages`, scored as empty outputs."""
-    symbols_per_word: float
-    scores: dict[str, Estimate]
-
-    @property
-    def unit(self) -> str:
-        """What `symbols_per_word` counts."""
-        return "term" if "ter" in self.scores else "word"
-
-    def flat(self) -> dict[str, Any]:
-        """The row as it is stored: each score as `name`, `name_low` and `name_high`."""
-        row = {name: value for name, value in vars(self).items() if name != "scores"}
-        for name, estimate in self.scores.items():
-            row |= {name + end: value for end, value in zip(_ENDS, estimate, strict=True)}
-        return {name: float(f"{value:.6g}") if isinstance(value, float) else value for name, value in row.items()}
-
-
-def is_csv(path: Path) -> bool:
-    """Whether a result file's name asks for CSV and not JSON."""
-    require(path.suffix.lower() in (".json", ".csv"), f"{path}: a result file's name must end in .json or .csv")
-    return path.suffix.lower() == ".csv"
+def ending_of(path: Path, allowed: Sequence[str] = ENDINGS) -> str:
+    """The ending of a result file's name, in lower case, which must be one of those allowed."""
+    choices = f"{', '.join(allowed[:-1])} or {allowed[-1]}"
+    require(path.suffix.lower() in allowed, f"{path}: a result file's name must end in {choices}")
+    return path.suffix.lower()
 
 
 def write_results(results: Sequence[Result], path: str | Path) -> None:
-    """Write JSON or CSV, by the name's ending."""
-    path, rows = Path(path), [result.flat() for result in results]
-    if not is_csv(path):
-        write_json(path, {"format": FORMAT, "version": VERSION, "rows": rows})
+    """Write JSON, CSV or a LaTeX table, by the name's ending: .json, .csv or .tex."""
+    if ending_of(path := Path(path)) == ".tex":
+        with replacing(path) as draft:
+            draft.write_text(latex_table(results), "utf-8")
+    else:
+        _write(path, FORMAT, Results(results).flat())
+
+
+def write_messages(results: Sequence[Result], path: str | Path) -> None:
+    """Write what became of each message, as JSON or CSV. It needs `evaluate(..., per_message=True)`."""
+    _write(Path(path), MESSAGES_FORMAT, Results(results).flat_messages())
+
+
+def _write(path: Path, kind: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    if ending_of(path, DATA_ENDINGS) == ".json":
+        write_json(path, {"format": kind, "version": VERSION, "rows": rows})
         return
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, [*{name: None for row in rows for name in row}, "version"])
-        writer.writeheader()
-        writer.writerows({name: _as_text(value) for name, value in row.items()} | {"version": VERSION} for row in rows)
+        names, writer = list({name: None for row in rows for name in row}), csv.writer(file)
+        writer.writerow([*map(_as_text, names), "version"])
+        writer.writerows([*(_as_text(row.get(name)) for name in names), VERSION] for row in rows)
 
 
 def _as_text(value: Any) -> Any:
-    """A leading apostrophe stops a spreadsheet from running a name as a formula."""
+    """A leading apostrophe stops a spreadsheet from running text as a formula."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def read_results(path: str | Path) -> list[Result]:
-    """Read what `write_results` wrote, also after a spreadsheet has saved it again."""
+def _from_text(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
+def read_results(path: str | Path) -> Results:
+    """Read the JSON or CSV that `write_results` wrote, also after a spreadsheet has saved it again."""
     path = Path(path)
-    rows = _csv_rows(path) if is_csv(path) else _json_rows(path)
+    rows = _csv_rows(path) if ending_of(path, DATA_ENDINGS) == ".csv" else _json_rows(path)
     require(rows, f"{path}: holds no results")
-    return [_result(row, f"{path}, {place}") for place, row in rows.items()]
+    return Results(_result(row, f"{path}, {place}") for place, row in rows.items())
 
 
 def _json_rows(path: Path) -> dict[str, Mapping[str, Any]]:
@@ -90,20 +82,18 @@ def _json_rows(path: Path) -> dict[str, Mapping[str, Any]]:
 
 
 def _csv_rows(path: Path) -> dict[str, Mapping[str, Any]]:
-    lines = [f"{line}\n" for _, line in read_lines(path)]
-    top = next((i for i, line in enumerate(lines) if "snr_db" in line.lower()), None)
-    if top is None:
+    if not (found := read_named(read_lines(path), "snr_db", str(path))):
         raise SemcomError(f"{path}: no header with the column snr_db")
-    reader = csv.reader(lines[top:], delimiter=max(",;\t|", key=lines[top].count), skipinitialspace=True)
-    header = [name.strip().lower() for name in next(reader)]
+    written = [_from_text(name) for name in found[0]]
+    # Column names are read in any case, but a user's own score, such as chrF, keeps its capitals.
+    own = {name.removesuffix("_low") for name in written if name.endswith("_low")}
+    kept = {name + end for name in own if name.lower() not in SCORE_LABELS for end in ENDS}
+    header = [name if name in kept else name.lower() for name in written]
     rows: dict[str, Mapping[str, Any]] = {}
-    for cells in reader:
-        place = f"line {top + reader.line_num}"
-        require(not any(cells[len(header) :]), f"{path}, {place}: more cells than the header has columns")
-        row = {name: cell.strip() for name, cell in zip(header, cells, strict=False) if cell.strip()}
-        if row:
-            require_version(path, int(_number(row.get("version", VERSION), f"{path}, {place}: version")), VERSION)
-            rows[place] = {name: cell.removeprefix("'") if _FORMULA.match(cell) else cell for name, cell in row.items()}
+    for line, cells in found[1]:
+        row = {name: _from_text(cell.strip()) for name, cell in zip(header, cells, strict=False) if cell.strip()}
+        require_version(path, int(_number(row.get("version", VERSION), f"{path}, line {line}: version")), VERSION)
+        rows[f"line {line}"] = row
     return rows
 
 
@@ -114,8 +104,13 @@ def _result(row: Mapping[str, Any], place: str) -> Result:
 
     names = [name.removesuffix("_low") for name in row if name.endswith("_low")]
     require(names, f"{place}: has no scores")
-    scores = {name: Estimate(*(cell(name + end) for end in _ENDS)) for name in names}
-    return Result(**{f.name: cell(f.name, f.type) for f in fields(Result) if f.name != "scores"}, scores=scores)
+    values = {
+        each.name: cell(each.name, each.type if each.default is MISSING else get_args(each.type)[0])
+        for each in fields(Result)
+        if each.name not in ("scores", "each") and (each.default is MISSING or row.get(each.name) is not None)
+    }
+    require(values["symbols_per_word"] > 0, f"{place}: symbols_per_word must be above 0")
+    return Result(**values, scores={name: Estimate(*(cell(name + end) for end in ENDS)) for name in names})
 
 
 def _number(value: Any, place: str, whole: bool = False) -> float:

@@ -64,6 +64,7 @@ class TermScores:
 
     >>> scores = TermScores()
     >>> scores.add(["oak\t\telm"], ["oak\toak"])
+    {'ter': [0.5], 'exact': [0.0]}
     >>> scores.estimates()["ter"].value
     0.5
     """
@@ -71,13 +72,14 @@ class TermScores:
     def __init__(self) -> None:
         self._tally = Tally(3)
 
-    def add(self, references: Sequence[str], outputs: Sequence[str]) -> None:
-        """Score each output against the message that was sent, position by position."""
+    def add(self, references: Sequence[str], outputs: Sequence[str]) -> dict[str, list[float]]:
+        """Score each output against the message that was sent, position by position. Returns each one's scores."""
         rows = []
         for wanted, got in zip(map(split_terms, references), map(split_terms, outputs), strict=True):
             right = sum(a == b for a, b in zip(wanted, got, strict=False))
             rows.append([len(wanted) - right, len(wanted), wanted == got])
         self._tally.add(rows)
+        return {"ter": [wrong / max(terms, 1) for wrong, terms, _ in rows], "exact": [float(row[2]) for row in rows]}
 
     def estimates(self) -> dict[str, Estimate]:
         """`ter` and `exact` over all messages so far."""
