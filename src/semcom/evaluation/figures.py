@@ -137,9 +137,10 @@ def plot(
         check_setting("labels, unless it is a mapping,", labels, Literal["full", "short"])
     require(results, "there are no results to draw")
     score = score or next(name for name in [*_MAIN_SCORES, *results[0].scores] if name in results[0].scores)
+    scored = {result.system for result in results if score in result.scores}
     for result in results:
         require(
-            score in result.scores or result.system.startswith(OUTAGE),
+            result.system in scored or (scored and result.system.startswith(OUTAGE)),
             f"{result.system} has no score {score!r}, only {', '.join(result.scores)}",
         )
     channels = list(dict.fromkeys(result.channel for result in results))
