@@ -74,7 +74,7 @@ class Result:
     @property
     def energy_db(self) -> float:
         """The energy a word over N0: Es/N0 times symbols a word."""
-        return round(self.snr_db + 10 * math.log10(self.symbols_per_word), 3)
+        return round(self.snr_db + 10 * math.log10(self.symbols_per_word), 3) if self.symbols_per_word else -math.inf
 
     def flat(self) -> dict[str, Any]:
         """The row as it is stored: each score as `name`, `name_low` and `name_high`, and numbers to six digits."""
