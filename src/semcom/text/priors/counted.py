@@ -11,21 +11,23 @@ from numpy.typing import NDArray
 
 from semcom.link.bits import Bits, PriorIdentity, PriorKind
 from semcom.text.priors.interface import MAX_LINE_BYTES, Reading
-from semcom.text.priors.mixture import ONE_BITS, Mixture, Trace, context_count, cumulative_weights, walk
-from semcom.text.priors.ngram import NgramPrior, unpack_prior
+from semcom.text.priors.mixture import Mixture, Trace, context_count, cumulative_weights, walk
+from semcom.text.priors.ngram import NgramPrior, pack_prior, unpack_prior
 from semcom.text.priors.range_coder import Decoder, Intervals
+from semcom.text.priors.word_classes import ONE_BITS, word_classes
 from semcom.text.tokens import Tokens, load_tokens
 from semcom.training.folder import WEIGHTS, fingerprint, load_tensors, unpacking
 
 _WEIGHTS = Path(__file__).parents[2] / "weights"
 EUROPARL_FOLDER, MESSAGES_FOLDER = _WEIGHTS / "lm-map", _WEIGHTS / "lm-exact"
-MESSAGE_CORPORA = ("disaster", "everyday")
+MESSAGE_CORPORA = ("disaster", "everyday", "questions")
 _PACKED = ("counts", "frequency", "gaps", "levels")
+_CLASSES = (*_PACKED, "owner", "weight")
 
 # A trained folder has no fitted shares. Its two topics are text like its corpus and anything else, and the
-# components are its n-gram, the two caches and UTF-8. Inside a character, the n-gram knows the script if it is its own.
+# components are its n-gram, word classes (which it lacks), the two caches and UTF-8.
 _OWN_TOPICS = (0.97, 0.03)
-_OWN_SHARES = ((0.97, 0.01, 0.015, 0.005), (0.3, 0.2, 0.25, 0.25))
+_OWN_SHARES = ((0.97, 0, 0.01, 0.015, 0.005), (0.3, 0, 0.2, 0.25, 0.25))
 
 Packed = Mapping[str, NDArray]
 """An n-gram as `pack_prior` stores it."""
@@ -40,6 +42,8 @@ class CountedPrior:
     """What an error calls it."""
     tokens: Tokens
     packed: Sequence[Packed]
+    classes: Packed
+    """The n-gram of word classes, with each token's class as `owner` and its frequency as `weight`."""
     topics: NDArray[np.float64]
     shares: NDArray[np.float64]
     """As in `Mixture`."""
@@ -47,6 +51,7 @@ class CountedPrior:
     @cached_property
     def identity(self) -> PriorIdentity:
         arrays = [*(ngram[name] for ngram in self.packed for name in _PACKED), self.topics, self.shares]
+        arrays += [self.classes[name] for name in _CLASSES]
         return PriorIdentity(self.kind, fingerprint(repr(self.tokens.pieces), *map(torch.from_numpy, arrays)))
 
     @property
@@ -66,7 +71,8 @@ class CountedPrior:
     def _mixture(self) -> Mixture:
         cumulative = tuple(map(cumulative_weights, self.ngrams))
         pieces = [*self.tokens.pieces, b"\n"]
-        return Mixture(self.ngrams, cumulative, _spelling(pieces), _bytes_owed(pieces), self.topics, self.shares)
+        classes = word_classes(unpack_prior(self.classes), self.classes["owner"], self.classes["weight"])
+        return Mixture(self.ngrams, cumulative, classes, _spelling(pieces), _bytes_owed(pieces), self.topics, self.shares)
 
     def traces(self, lines: Sequence[str]) -> list[Trace]:
         """What each component makes of each token of these lines."""
@@ -98,11 +104,12 @@ class CountedPrior:
 def shipped_prior() -> CountedPrior:
     """Europarl, disaster messages and everyday sentences. Recordings depend on it, so it never changes."""
     stored = {name: tensor.numpy() for name, tensor in load_tensors(MESSAGES_FOLDER / WEIGHTS)[0].items()}
+    classes = {name: stored[f"classes.{name}"] for name in _CLASSES}
     packed = [{name: stored[f"{corpus}.{name}"] for name in _PACKED} for corpus in MESSAGE_CORPORA]
     europarl = trained_prior(EUROPARL_FOLDER)
     topics, shares = stored["topics"].astype(float), stored["shares"].astype(float)
     return CountedPrior(
-        PriorKind.SHIPPED, MESSAGES_FOLDER, europarl.tokens, [*europarl.packed, *packed], topics, shares
+        PriorKind.SHIPPED, MESSAGES_FOLDER, europarl.tokens, [*europarl.packed, *packed], classes, topics, shares
     )
 
 
@@ -112,7 +119,11 @@ def trained_prior(folder: Path) -> CountedPrior:
     with unpacking(folder):
         packed = {name: stored[name].numpy() for name in _PACKED}
     shares = np.array(_OWN_SHARES)[:, None].repeat(context_count(1), 1)
-    return CountedPrior(PriorKind.TRAINED, folder, tokens, [packed], np.array(_OWN_TOPICS), shares)
+    # With every token in one class, this component is there in form alone. Its share is 0.
+    one_class = pack_prior(np.zeros(3, int), np.zeros(3, int), np.array([1, 0.5, 0.5]), np.array([0.5, 0.5]))
+    owner = (np.arange(len(tokens) + 1) == len(tokens)).astype(np.int16)
+    classes = one_class | {"owner": owner, "weight": np.ones(len(owner), np.int32)}
+    return CountedPrior(PriorKind.TRAINED, folder, tokens, [packed], classes, np.array(_OWN_TOPICS), shares)
 
 
 def _spelling(pieces: Sequence[bytes]) -> NDArray[np.int64]:

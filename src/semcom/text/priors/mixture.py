@@ -2,9 +2,9 @@
 
     P(token | history) = Σ_c share_c P_c(token | history),    share_c = Σ_t P(t | history) shares[t, context, c]
 
-The components c are n-grams, two caches of the line's own tokens (Kuhn and De Mori 1990), and a model of UTF-8 that
-spells any script. The topic t, such as everyday English, is inferred from the tokens so far by Bayes's rule. The
-context says how sure each n-gram is here, as in Jelinek and Mercer's (1980) bucketed interpolation.
+The components c are n-grams of tokens and of word classes, two caches of the line's own tokens (Kuhn and De Mori 1990),
+and a model of UTF-8 that spells any script. The topic t, such as everyday English, is inferred from the tokens so far
+by Bayes's rule. The context says how sure each n-gram is here, as in Jelinek and Mercer's (1980) interpolation.
 
 Only single additions, multiplications and divisions are used, in a fixed order and without `fastmath`. They define
 the signal of `lm-exact`, so their order must not change.
@@ -19,11 +19,11 @@ from semcom.compiled import compiled
 from semcom.link.bits import Bits
 from semcom.text.priors.ngram import MAX_ORDER, NgramPrior, first_child_from, line_start, next_state
 from semcom.text.priors.range_coder import TOTAL, Decoder, consume, peek
+from semcom.text.priors.word_classes import ONE_BITS, WordClasses, class_probabilities, probability_before
 
-ONE_BITS = 31
-"""A component's cumulative probabilities are whole multiples of 2^-31."""
-RECENT, FOLLOWERS, SPELLING = -3, -2, -1
-"""The components after the n-grams: the latest tokens, those that followed the last token before, and UTF-8."""
+CLASSES, RECENT, FOLLOWERS, SPELLING = range(-4, 0)
+"""The components after the n-grams: word classes, the latest tokens, those that followed the last token before, and
+UTF-8. Every component's cumulative probabilities are whole multiples of 2^-ONE_BITS."""
 _SHARED_COUNTS = TOTAL - (1 << 18)  # The rest gives each token one count, and allows for rounding in the weights.
 _CACHE_TOKENS = 96
 _SURENESS = (0.05, 0.2, 0.5)  # Steps in the probability that an n-gram backs off all the way to single tokens.
@@ -41,6 +41,7 @@ class Mixture(NamedTuple):
     ngrams: tuple[NgramPrior, ...]
     cumulative: tuple[NDArray[np.uint32], ...]
     """For each node of each n-gram: its weight and those of its earlier siblings."""
+    classes: WordClasses
     spelling: NDArray[np.int64]
     """(2, tokens + 1): the probability of all earlier tokens, between characters and inside one."""
     bytes_owed: NDArray[np.int64]
@@ -69,6 +70,8 @@ class _Position(NamedTuple):
     """(n-grams, MAX_ORDER + 1): the longest n-gram that ends the line and its suffixes, then -1 after the root."""
     reach: NDArray[np.int64]
     """The probability of backing off as far as each of those."""
+    classes: NDArray[np.uint32]
+    """The probability of each word class."""
     caches: NDArray[np.int32]
     """(2, _CACHE_TOKENS): the tokens of the two caches."""
     sizes: NDArray[np.int64]
@@ -95,12 +98,14 @@ def walk(mixture: Mixture, trace: Trace, code: Bits, decoder: Decoder) -> int:
     """
     count, end = len(mixture.ngrams), mixture.bytes_owed.shape[1] - 1
     chains, reach = np.empty((count, MAX_ORDER + 2), np.int64), np.empty((count, MAX_ORDER + 2), np.int64)
-    at = _Position(chains, reach, np.empty((2, _CACHE_TOKENS), np.int32), np.zeros(3, np.int64))
+    caches, sizes = np.empty((2, _CACHE_TOKENS), np.int32), np.zeros(3, np.int64)
+    class_state = line_start(mixture.classes.ngram)
     for m in range(count):
         chains[m, 0] = line_start(mixture.ngrams[m])
-    topics, counts = mixture.topics.copy(), np.empty(count + 3, np.int64)
-    before, after = np.empty(count + 3, np.int64), np.empty(count + 3, np.int64)
+    topics, counts = mixture.topics.copy(), np.empty(count - CLASSES, np.int64)
+    before, after = np.empty(count - CLASSES, np.int64), np.empty(count - CLASSES, np.int64)
     for position in range(len(trace.ids)):
+        at = _Position(chains, reach, class_probabilities(mixture.classes, class_state), caches, sizes)
         context = _prepare(mixture, trace.ids, position, at)
         _share_counts(mixture.shares, context, topics, at, _SHARED_COUNTS, counts)
         if len(decoder):
@@ -122,7 +127,8 @@ def walk(mixture: Mixture, trace: Trace, code: Bits, decoder: Decoder) -> int:
         _update_topics(mixture, context, trace.probabilities[position], topics)
         for m in range(count):
             chains[m, 0] = next_state(mixture.ngrams[m], chains[m, 0], token)
-        at.sizes[2] = mixture.bytes_owed[at.sizes[2], token]
+        class_state = next_state(mixture.classes.ngram, class_state, mixture.classes.owner[token])
+        sizes[2] = mixture.bytes_owed[sizes[2], token]
     return 0
 
 
@@ -169,7 +175,7 @@ def _share_counts(
         counts[c] = int(mixed[c] / whole * total)
 
 
-@compiled()
+@compiled(inline="always")
 def _edge(mixture: Mixture, at: _Position, counts: NDArray[np.int64], token: int, parts: NDArray[np.int64]) -> int:
     """The counts of all tokens before `token`, each of which has one at least. `parts` gets each component's sum."""
     for m in range(len(mixture.ngrams)):
@@ -181,6 +187,7 @@ def _edge(mixture: Mixture, at: _Position, counts: NDArray[np.int64], token: int
                 part += at.reach[m, level] * np.int64(cumulative[child - 1])
             level += 1
         parts[m] = part >> ONE_BITS
+    parts[CLASSES] = probability_before(mixture.classes, at.classes, token)
     for cache in range(2):
         earlier = 0
         for i in range(at.sizes[cache]):

@@ -22,9 +22,9 @@ Decoder = NDArray[np.int64]
 _PRECISION = 60
 _WHOLE, _HALF = 1 << _PRECISION, 1 << (_PRECISION - 1)
 _OFFSET, _WIDTH, _READ = range(3)  # The code's place within the current interval, its width, and the bits taken in.
-# By luck, a narrow interval may hold a very short fraction. Forgoing that luck past this many bits costs a third of a
+# By luck, a narrow interval may hold a very short fraction. Forgoing that luck past this many bits costs a sixth of a
 # bit a line, and leaves few strings of bits that are any line's code, which is what lets a receiver try many.
-_MOST_BITS_SAVED = 4
+_MOST_BITS_SAVED = 5
 
 
 @compiled()
