@@ -17,7 +17,8 @@ from semcom.text.priors.counted import EUROPARL_FOLDER, MESSAGE_CORPORA, trained
 from semcom.text.priors.counting import estimate_prior
 from semcom.text.priors.mixture import context_count
 from semcom.text.tokens import Packed
-from semcom.training.folder import WEIGHTS, save_tensors
+from semcom.text.training_lines import training_lines_file
+from semcom.training.folder import TRAINING_LINES, WEIGHTS, save_tensors
 
 ORDER, CLASSES, FOLDS = 6, 256, 4
 # The benchmark's form gets most of the start, since there each tenth of a bit counts against a published figure.
@@ -34,7 +35,10 @@ def lines(path):
 def mixed(corpora):
     """The Europarl n-gram and one for each of these corpora, with even shares."""
     europarl = trained_prior(EUROPARL_FOLDER)
-    counted = [estimate_prior(europarl.tokens.encode(filter(None, each)), len(europarl.tokens), ORDER, 10**8) for each in corpora]
+    counted = [
+        estimate_prior(europarl.tokens.encode(filter(None, each)), len(europarl.tokens), ORDER, 10**8)
+        for each in corpora
+    ]
     classes = counted_classes(europarl.tokens.encode([*corpora[0], *corpora[1]]), len(europarl.tokens))
     count = 1 + len(counted)
     shares = np.ones((1, context_count(count), count + 4))
@@ -81,6 +85,7 @@ def main(data, out):
     for corpus, packed in zip([*MESSAGE_CORPORA, "classes"], [*whole.packed[1:], whole.classes], strict=True):
         stored |= {f"{corpus}.{name}": array for name, array in packed.items()}
     save_tensors(out / WEIGHTS, {name: torch.from_numpy(array) for name, array in stored.items()})
+    (out / TRAINING_LINES).write_bytes(training_lines_file([*disaster, *everyday]))
 
 
 if __name__ == "__main__":

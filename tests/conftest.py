@@ -72,6 +72,11 @@ def lm_map():
 
 
 @pytest.fixture(scope="session")
+def lm_exact():
+    return semcom.load_system("lm-exact")
+
+
+@pytest.fixture(scope="session")
 def sentences():
     """Distinct sentences from a small grammar."""
     who = ["the council", "this house", "my group", "the committee", "every member", "our neighbour", "the court"]

@@ -32,14 +32,17 @@ from semcom.radio.linear.waveform import Waveform, modulate, write_waveform
 from semcom.radio.listening import Heard, listen
 from semcom.radio.recording import Recording, describe, read_recording, write_recording
 from semcom.systems import load_channel, load_system, trained_folder
+from semcom.text.codec.train import train_codec
 from semcom.text.corpus import Corpus, load_corpus
 from semcom.text.forms import plain
 from semcom.text.lmmap.config import LmMapConfig
 from semcom.text.lmmap.train import train_lmmap
 from semcom.text.messages import read_messages
+from semcom.text.neural.config import CodecConfig
 from semcom.text.options import CorpusOptions
 from semcom.text.scores import TextScores, bleu1, sentence_similarity
 from semcom.text.tigsc.config import PRESETS, AutoencoderConfig, GanConfig
+from semcom.text.tigsc.own_parts import Signals
 from semcom.text.tigsc.train import train_tigsc
 from semcom.training.options import RunOptions
 from semcom.training.process import tune_process
@@ -55,6 +58,7 @@ __all__ = [
     "CarrierOffset",
     "Channel",
     "ChannelOptions",
+    "CodecConfig",
     "Corpus",
     "CorpusOptions",
     "Decoded",
@@ -77,6 +81,7 @@ __all__ = [
     "RunOptions",
     "SemcomError",
     "SideInformation",
+    "Signals",
     "System",
     "Tdl",
     "TermScores",
@@ -113,6 +118,7 @@ __all__ = [
     "sentence_similarity",
     "simulate",
     "split_links",
+    "train_codec",
     "train_graph",
     "train_lmmap",
     "train_tigsc",

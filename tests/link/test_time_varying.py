@@ -5,6 +5,7 @@ from scipy import special, stats
 
 import semcom
 from semcom.link.simulation import seeded
+from semcom.link.sionna_import import phy
 
 
 def gains(channel, bursts, symbols, seed=0):
@@ -52,7 +53,7 @@ def test_lm_map_follows_the_gain(lm_map, sentences, channel, snr_db, least):
 
 def test_the_commands_take_the_channels_settings(cli, refused, tmp_path):
     (path := tmp_path / "in.txt").write_text("the debate is closed")
-    command = ["eval", "--data", path, "--snr", 20, "--channel", "doppler", "offset"]
+    command = ["eval", "--data", path, "--snr", 20, "--channel", "doppler", "offset", "--training-lines", "score"]
     out = cli(*command, "--doppler-shift", 0.002, "--phase-noise", 1).out
     assert "doppler (0.2%)" in out and "offset (0.2%, 1°)" in out
     assert "Doppler shift must be" in refused(*command, "--doppler-shift", 50)
@@ -61,3 +62,17 @@ def test_the_commands_take_the_channels_settings(cli, refused, tmp_path):
 def test_a_wrong_last_word_does_not_hold_the_path(lm_map, sentences):
     lines = [" and ".join(sentences[i : i + 3]) for i in range(0, 150, 3)]
     assert [answer.text for answer in semcom.simulate(lm_map, lines, semcom.CarrierOffset(), 18)] == lines
+
+
+@pytest.mark.parametrize("channel", [semcom.Doppler(0.01), semcom.CarrierOffset(), semcom.Tdl("A", 1000)], ids=repr)
+def test_true_csi_is_the_gain_of_each_symbol(channel):
+    burst = semcom.complex_normal((150,), seeded(0))
+    (seen,) = semcom.observe([burst], channel, 200, declared=semcom.SideInformation(csi=True))
+    assert torch.allclose(seen.samples, seen.h * burst, atol=1e-5) and seen.gains.shape == (150,)
+
+
+def test_multipath_leaves_sionna_s_generator_alone():
+    generator = phy().config.torch_rng("cpu")
+    before = generator.get_state()
+    gains(semcom.Tdl(), 2, 100)
+    assert torch.equal(generator.get_state(), before)

@@ -39,7 +39,7 @@ def likeliest_phases(y: Samples) -> Gains:
 
 
 def tracked_gains(y: Samples, width: float) -> Gains:
-    """Gains that move: one smooth path, with each quarter turn that it may have slipped by where the signal is weakest."""
+    """Gains that move: one smooth path, with each quarter turn that it may slip by at its weakest point."""
     fourth, times = _fourth_power(y), np.arange(len(y))
     spectrum = np.abs(np.fft.fft(fourth, 8 << len(y).bit_length()))
     frequencies = np.fft.fftfreq(len(spectrum)) / 4
@@ -63,8 +63,8 @@ def _smoothed(values: Samples, width: float) -> Samples:
 def combinations(receptions: Samples) -> Iterator[Samples]:
     """The ways in which receptions of one block, (receptions, symbols), may best be made into one.
 
-    The dominant eigenvector of their covariance gives maximal-ratio combining if their noise is equally strong. They may
-    come from different receivers, so they are also taken at equal power; and after that, each alone.
+    The dominant eigenvector of their covariance gives maximal-ratio combining if their noise is equally strong. They
+    may come from different receivers, so they are also taken at equal power; and after that, each alone.
     """
     levels = np.linalg.norm(receptions, axis=1, keepdims=True) / np.sqrt(receptions.shape[1])
     heard = levels[:, 0] > 0

@@ -1,8 +1,8 @@
 """A polar code of any length (Arıkan 2009), with dynamic frozen bits (Trifonov and Miloslavskaya 2013).
 
-A word of n bits is `(a XOR b[:m], b)`, where `a` is a word of m = n // 2 bits and `b` one of n - m. Words of one bit are
-the leaves of this tree, and each is free or frozen. A frozen leaf is a parity of the free ones before it, which removes
-most codewords of low weight. Everything here defines the signal.
+A word of n bits is `(a XOR b[:m], b)`, where `a` is a word of m = n // 2 bits and `b` one of n - m. Words of one bit
+are the leaves of this tree, and each is free or frozen. A frozen leaf is a parity of the free ones before it, which
+removes most codewords of low weight. Everything here defines the signal.
 
 The last leaf inverts every bit, as a half turn of the phase does. It is sent as 0 and ignored, so a receiver needs the
 phase only within a half turn.

@@ -72,7 +72,9 @@ class CountedPrior:
         cumulative = tuple(map(cumulative_weights, self.ngrams))
         pieces = [*self.tokens.pieces, b"\n"]
         classes = word_classes(unpack_prior(self.classes), self.classes["owner"], self.classes["weight"])
-        return Mixture(self.ngrams, cumulative, classes, _spelling(pieces), _bytes_owed(pieces), self.topics, self.shares)
+        return Mixture(
+            self.ngrams, cumulative, classes, _spelling(pieces), _bytes_owed(pieces), self.topics, self.shares
+        )
 
     def traces(self, lines: Sequence[str]) -> list[Trace]:
         """What each component makes of each token of these lines."""
