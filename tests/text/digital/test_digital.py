@@ -34,12 +34,12 @@ def test_huffman_round_trip_with_padding(line):
 
 @given(line=TEXT)
 def test_range_coding_round_trip_with_zeros_after(ldpc, line):
-    prior, (ids,) = ldpc.transmitter.prior, ldpc.transmitter.tokens.encode([line]).rows()
+    prior, (ids,) = ldpc.transmitter.source.prior, ldpc.transmitter.source.tokens.encode([line]).rows()
     assert expand(prior, np.pad(compress(prior, ids), (0, 3)), 999) == ids.tolist()
 
 
 def test_range_coding_spends_what_the_model_says(ldpc, sentences):
-    prior, rows = ldpc.transmitter.prior, ldpc.transmitter.tokens.encode(sentences[:30]).rows()
+    prior, rows = ldpc.transmitter.source.prior, ldpc.transmitter.source.tokens.encode(sentences[:30]).rows()
     entropy = -sum(log_prior(prior, ids, True, True) for ids in rows) / math.log(2)
     assert sum(len(compress(prior, ids)) for ids in rows) == pytest.approx(entropy, rel=0.03)
 

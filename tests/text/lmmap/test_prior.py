@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from semcom.text.lmmap.code.codebook import Codebook
+from semcom.text.lmmap.decoding.kernels import to_likelihoods, two_best
 from semcom.text.lmmap.decoding.lattice import forward_backward
-from semcom.text.lmmap.decoding.likelihood import log_likelihoods, to_likelihoods, two_best
+from semcom.text.lmmap.decoding.likelihood import log_likelihoods
+from semcom.text.lmmap.decoding.wide_nodes import wide_nodes
 from semcom.text.priors.counting import estimate_prior
 from semcom.text.priors.merging import blends
 from semcom.text.priors.ngram import log_prior, sample_line, unpack_prior
@@ -64,7 +66,8 @@ def test_samples_follow_the_probabilities(prior):
 
 @pytest.mark.parametrize(("starts", "ends"), [(True, True), (False, True), (True, False)])
 @pytest.mark.parametrize(("cut", "tolerance"), [(1e-5, 1e-3), (0.01, 0.1)])
-def test_the_lattice_agrees_with_a_sum_over_every_line(prior, starts, ends, cut, tolerance):
+@pytest.mark.parametrize("wide", [2, 100])
+def test_the_lattice_agrees_with_a_sum_over_every_line(prior, starts, ends, cut, tolerance, wide):
     like = np.random.default_rng(3).random((5, SIZE), np.float32) ** 2
     expected, slots = np.zeros(like.shape), np.arange(5)
     for line in itertools.product(range(SIZE), repeat=5):
@@ -72,7 +75,8 @@ def test_the_lattice_agrees_with_a_sum_over_every_line(prior, starts, ends, cut,
             np.exp(log_prior(prior, np.array(line, np.int32), starts, ends)) * like[slots, line].prod()
         )
     total = expected[0].sum()
-    assert forward_backward(prior, like, cut, starts, ends) == pytest.approx(np.log(total), abs=2 * tolerance)
+    evidence = forward_backward(prior, wide_nodes(prior, wide), like, cut, starts, ends)
+    assert evidence == pytest.approx(np.log(total), abs=2 * tolerance)
     assert like == pytest.approx(expected / total, abs=tolerance)
     assert like.sum(1) == pytest.approx(1, abs=1e-4)
 

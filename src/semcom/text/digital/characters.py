@@ -18,7 +18,11 @@ class PrefixCode:
 
     @classmethod
     def fixed(cls) -> "PrefixCode":
-        """Five bits a character."""
+        """Five bits for each character of `FIXED_ALPHABET`.
+
+        >>> PrefixCode.fixed().encode("ab").tolist()
+        [0, 0, 0, 0, 1, 0, 0, 0, 1, 0]
+        """
         return cls({ord(character): f"{i:05b}" for i, character in enumerate(FIXED_ALPHABET)})
 
     @classmethod

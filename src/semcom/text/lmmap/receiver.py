@@ -1,114 +1,113 @@
 """The receiver of `lm-map`: one burst's receptions in, text and confidences out."""
 
 import math
-import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from semcom.link.simulation import chunks
-from semcom.link.system import Decoded, Observation
-from semcom.text.lmmap.code.framing import Framing, scrambler
-from semcom.text.lmmap.decoding.candidates import Line, LineScorer, rescore, verify
-from semcom.text.lmmap.decoding.decision import Decision
+from semcom.link.simulation import in_threads
+from semcom.link.system import DOUBT, Decoded, Observation
+from semcom.text.lmmap import tuning
+from semcom.text.lmmap.code.framing import Framing
+from semcom.text.lmmap.decoding.candidates import Line, LineScorer, rescore
+from semcom.text.lmmap.decoding.combining import same_message
+from semcom.text.lmmap.decoding.decision import Decision, Decoder
 from semcom.text.lmmap.decoding.search import JointSearch
-from semcom.text.lmmap.estimation.statistics import Segment, SufficientStatistics
+from semcom.text.lmmap.decoding.verification import verify
+from semcom.text.lmmap.decoding.words import word_confidences
+from semcom.text.lmmap.estimation.receptions import Receptions
 from semcom.text.lmmap.estimation.tracking import Tracker
 from semcom.text.tokens import Tokens
 
-_TASK_BURSTS = 16
-_SEGMENT_TOKENS = 64  # Longer lines are searched a segment at a time, in flat memory.
-_REMEMBERED = 16  # Symbols. What one segment tells the next counts for no more, since the channel may have moved.
-_NOISE_MARGIN = 6.5  # Nats. Fitting a fade to noise alone seldom finds this much evidence.
+_CERTAIN = 0.99999  # Above this, every word's confidence is given as 1.
 
 
 class LmMapReceiver:
+    """Decodes bursts, each on its own.
+
+    Args:
+        tokens, framing: The transmitter's.
+        search: With the prior and the codebook.
+        second_opinion: A language model that rescores the likeliest candidates of each doubtful segment.
+    """
+
     def __init__(
         self, tokens: Tokens, framing: Framing, search: JointSearch, second_opinion: LineScorer | None
     ) -> None:
-        self._tokens, self._framing, self._search = tokens, framing, search
-        self._second_opinion = second_opinion
-        self._tracker = Tracker(search, np.array([piece.startswith(b" ") for piece in tokens.pieces]))
+        self._tokens, self._framing, self._search, self._second_opinion = tokens, framing, search, second_opinion
+        self._decoder = Decoder(search, np.array([piece.startswith(b" ") for piece in tokens.pieces]))
+        self._tracker = Tracker(self._decoder)
         self._libraries = ThreadpoolController()
 
     def receive(self, observations: Sequence[Observation]) -> list[Decoded]:
+        """One answer for each observation, on as many threads as torch uses."""
         # Bursts share nothing, so each gets one thread, and the same arithmetic in any batch.
-        threads = min(torch.get_num_threads(), len(observations))
         with self._libraries.limit(limits=1, user_api="blas"):
-            if threads < 2:
-                return list(map(self._receive, observations))
-            with ThreadPoolExecutor(threads) as pool:
-                tasks = chunks(observations, min(_TASK_BURSTS, len(observations) // threads))
-                return list(chain.from_iterable(pool.map(lambda task: list(map(self._receive, task)), tasks)))
+            return in_threads(self._receive, observations)
 
-    def _receive(self, observation: Observation) -> Decoded:
-        y, true_csi = _receptions(observation)
-        count = self._framing.tokens(len(observation.samples))
-        if not len(y) or count is None:
-            return Decoded("", 0.0, (), False if y.shape[1] % 2 else None)
-        decisions = self._read(y, true_csi, count)
-        signal = 1 / (1 + math.exp(min(50, _NOISE_MARGIN - max(decision.evidence for decision in decisions))))
-        line, verified = Line.chosen(decisions), None
-        if (tail := y[:, self._framing.symbols(count) :]).size:
-            line, verified = verify(self._search, decisions, line, tail)
-        elif self._second_opinion and len(decisions) == 1:
-            line = rescore(self._search.prior, decisions[0], line, self._tokens, self._second_opinion)
-        if verified:
-            signal = 1.0
-        text, confidence = self._tokens.decode(line.ids.tolist()), signal * line.confidence
-        if confidence > 0.99999:
-            return Decoded(text, confidence, (1.0,) * len(text.split()), verified)
-        chances = line.chances * (1 + signal) / 2  # No word is sure unless there is a signal.
-        return Decoded(text, confidence, self._word_confidences(line.ids, chances, confidence), verified)
-
-    def _read(self, y: NDArray[np.complex64], true_csi: NDArray[np.complex128] | None, count: int) -> list[Decision]:
-        """A decision for each segment. Each starts from what those before it found of the channel."""
-        all_slots, pilots = self._framing.slots(count), y[:, : self._framing.pilots].astype(complex)
-        at = self._framing.pilots
-        statistics = SufficientStatistics(pilots.sum(1), (np.abs(pilots) ** 2).sum(1), np.full(len(y), float(at)), at)
-        decisions = []
-        for first, stop in pairwise(np.linspace(0, count, -(-count // _SEGMENT_TOKENS) + 1).round().astype(int)):
-            slots, starts, ends = all_slots[first:stop], bool(first == 0), bool(stop == count)
-            samples = y[:, at : at + slots.sum()]
-            power = np.add.reduceat(np.abs(samples).astype(float) ** 2, np.cumsum(slots) - slots, 1)
-            folded = self._search.codebook.fold(samples, slots)
-            segment = Segment(folded, power, slots, statistics, starts, ends, true_csi if starts and ends else None)
+    def read_segments(self, receptions: Receptions, count: int) -> list[Decision]:
+        """A decision for each segment of a burst of `count` tokens. Each starts from the channel of the one before."""
+        all_slots, at = self._framing.slots(count), self._framing.pilots
+        before, decisions, segments = receptions.pilots(at), [], -(-count // tuning.SEGMENT_TOKENS)
+        for first, stop in pairwise(round(count * i / segments) for i in range(segments + 1)):
+            slots = all_slots[first:stop]
+            segment = receptions.segment(self._search.codebook, at, slots, before, (first == 0, stop == count))
             decisions.append(self._tracker.read(segment))
-            statistics, at = decisions[-1].statistics.worth(_REMEMBERED), at + slots.sum()
+            before, at = decisions[-1].statistics.as_if_from(tuning.CARRIED_SYMBOLS), at + slots.sum()
         return decisions
 
-    def _word_confidences(self, ids: NDArray[np.int32], chances: NDArray, line: float) -> tuple[float, ...]:
-        """For each word, the lowest posterior of the tokens that spell it."""
-        pieces = [self._tokens.pieces[token] for token in ids.tolist()]
-        by_byte = [chance for piece, chance in zip(pieces, chances.tolist(), strict=True) for _ in piece]
-        # Spelled as `Tokens.decode` does, but with one character for each byte that is not text.
-        text = re.sub("[\n\r]", "?", b"".join(pieces).decode(errors="surrogateescape"))
-        confidences, start = [], 0
-        for gap, word in re.findall(r"(\s*)(\S+)", text.rstrip()):
-            start += len(gap.encode())
-            stop = start + len(word.encode(errors="surrogateescape"))
-            confidences.append(min(1.0, max(line, min(by_byte[start:stop]))))
-            start = stop
-        return tuple(confidences)
+    def _receive(self, observation: Observation) -> Decoded:
+        receptions, length = Receptions.of(observation), len(observation.samples)
+        count, has_checksum = self._framing.tokens(length), length % 2 == 1
+        if not len(receptions.y) or count is None:
+            return Decoded("", 0.0, (), False if has_checksum else None)
+        decisions, tail = self.read_segments(receptions, count), slice(self._framing.symbols(count), None)
+        line, verified, fault = Line.joined([self._choice(decision) for decision in decisions]), None, None
+        if has_checksum:
+            line, verified = verify(self._search, decisions, line, receptions.matched(tail))
+        if not verified:
+            line = _with_doubts(line, decisions, failed_checksum=has_checksum)
+        if len(receptions.y) > 1:
+            same = math.prod(
+                same_message(
+                    self._decoder, self.read_segments(one, count), line.ids, one.matched(tail) if verified else None
+                )
+                for one in map(receptions.only, range(len(receptions.y)))
+            )
+            line = Line(line.ids, line.chances * same, line.confidence * same)
+            verified = verified and line.confidence >= DOUBT
+            fault = "its receptions hold different messages" if same < 1 - DOUBT else None
+        ids = line.ids.tolist()
+        text = self._tokens.decode(ids)
+        if line.confidence > _CERTAIN:
+            return Decoded(text, line.confidence, (1.0,) * len(text.split()), verified)
+        words = word_confidences([self._tokens.pieces[token] for token in ids], line.chances.tolist(), line.confidence)
+        return Decoded(text, line.confidence, words, verified, fault)
+
+    def _choice(self, decision: Decision) -> Line:
+        if self._second_opinion:
+            return rescore(self._search.prior, decision, self._tokens, self._second_opinion)
+        return Line.chosen(decision)
 
 
-def _receptions(observation: Observation) -> tuple[NDArray[np.complex64], NDArray[np.complex128] | None]:
-    """The distinct receptions that are not silent, descrambled and at power 1, and their fades if those are told."""
-    rows: list[NDArray[np.complex128]] = []
-    fades = []
-    for seen in (observation, *observation.repeats):
-        samples = seen.samples.numpy(force=True).astype(complex)
-        if level := np.linalg.norm(samples) / np.sqrt(len(samples)):
-            samples /= level
-            # A copy of a reception has the same noise, and must not count as a second witness.
-            if all(abs(np.vdot(row, samples)) < (1 - 1e-6) * len(samples) for row in rows):
-                rows.append(samples)
-                fades.append((seen.h or 0) / level)
-    length = len(observation.samples)
-    y = np.array(rows, np.complex64).reshape(len(rows), length) * scrambler(length).conj()
-    return y, None if observation.h is None else np.array(fades, complex)
+def _with_doubts(line: Line, decisions: Sequence[Decision], failed_checksum: bool) -> Line:
+    """Lower the confidences of a line that no checksum vouches for.
+
+    There may have been no signal at all. And a line or a token counts as sure only if it stays so under the sceptical
+    prior, and a line only if it had no checksum to fail. Otherwise its confidence is held just below `DOUBT`.
+    """
+    evidence = max(decision.evidence for decision in decisions)
+    signal = 1 / (1 + math.exp(min(50, tuning.NOISE_ALONE_NATS - evidence)))
+    # The factors are those of the search's own tokens. One that took another's place is never sure.
+    own = np.concatenate([decision.ids for decision in decisions]) == line.ids
+    scepticism = own * np.concatenate([decision.scepticism for decision in decisions])
+    # Even without a signal the commonest words are often right, so only half of that doubt falls on a word.
+    chances, confidence = line.chances * (1 + signal) / 2, line.confidence * signal
+    sceptical = 0.0 if failed_checksum else confidence * float(scepticism.prod())
+    return Line(
+        line.ids,
+        np.minimum(chances, np.maximum(chances * scepticism, tuning.MOST_IF_DOUBTED)),
+        min(confidence, max(sceptical, tuning.MOST_IF_DOUBTED)),
+    )

@@ -1,6 +1,7 @@
 """Training `lm-map`: tokens, then the prior by counting, then the codebook by gradient descent."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,32 +12,34 @@ from torch import Generator, Tensor
 
 from semcom.errors import require
 from semcom.link.simulation import seeded
+from semcom.settings import check_setting
 from semcom.terminal import remark
-from semcom.text.corpus import Corpus, count_words
+from semcom.text.corpus import Corpus
 from semcom.text.forms import TrainingForm, in_form
 from semcom.text.lmmap.code.codebook import Codebook
 from semcom.text.lmmap.code.codebook_training import Codewords, kept_apart, soft_errors
 from semcom.text.lmmap.code.confusions import Confusions, collect_confusions
-from semcom.text.lmmap.code.framing import LONG_LINE, Framing
+from semcom.text.lmmap.code.framing import LONG_LINE
+from semcom.text.lmmap.code.rate import fit_framing
 from semcom.text.lmmap.config import MAX_VOCABULARY, LmMapConfig
 from semcom.text.lmmap.system import Trained
 from semcom.text.priors.counting import estimate_prior
 from semcom.text.priors.merging import blends
 from semcom.text.priors.ngram import NgramPrior, log_prior, unpack_prior
-from semcom.text.tokens import Packed, Tokens, save_tokens
+from semcom.text.tokens import Packed, Tokens
+from semcom.text.training_lines import training_lines_file
+from semcom.text.words import count_words
 from semcom.training.device import pick_device
-from semcom.training.folder import claim, fingerprint, read_config, unpacking
+from semcom.training.folder import TOKENIZER, TRAINING_LINES, fingerprint, read_config
+from semcom.training.holding import check_output, holding
 from semcom.training.loop import Job, fit
 from semcom.training.options import RunOptions
 from semcom.training.ranks import Part
 
-_PILOTS = 4
-_STANDARD_RATE = 8.0
-_RATE_MARGIN = 0.995  # Other text of the same kind should stay within the rate too.
-_LINE_SHARE = 0.28  # Of an average line's symbols, those that do not grow with its length.
-_EXACT_SLOT = 6  # Slots this long keep every codeword apart at 15 dB.
-_NEW_SHARES = (0.2, 0.5, 0.8, 0.95)
-_CONFUSIONS, _BATCH, _STEPS = 80_000, 1024, 2000
+_NEW_SHARES = (0.2, 0.5, 0.8, 0.95)  # The weights tried for a new language model that is blended with an old one.
+_BATCH = 1024  # Slots a step.
+_MOST_STEPS, _STEPS_A_MINUTE = 2000, 2000  # The first is the shipped system's. The second is a rough speed.
+_MOST_CONFUSIONS, _CONFUSIONS_A_STEP = 80_000, 32
 
 
 def train_lmmap(
@@ -46,17 +49,26 @@ def train_lmmap(
     run: RunOptions = RunOptions(),
     *,
     form: TrainingForm = "verbatim",
-    start_from: Path | None = None,
+    start_from: str | Path | None = None,
 ) -> None:
-    """Train `lm-map` into `folder`.
+    """Train `lm-map`.
 
-    `start_from` is a trained `lm-map`. Its vocabulary is extended, and its language model is blended with the new one.
+    Args:
+        corpus: Its training lines give the tokens and the language model, and its validation lines the rate.
+        folder: Where the system is written. `load_system` opens it.
+        config: The rate and the sizes.
+        run: The budget, the seed and the device. The budget is that of the codebook, the last stage.
+        form: Learn the lines as written, in the benchmark's plain form, or both.
+        start_from: The folder of a trained `lm-map`. Its vocabulary is extended, and its language model is blended
+            with the new one.
     """
+    check_setting("form", form, TrainingForm)
     folder, device = Path(folder), pick_device(run.device)
+    check_output(folder, run.overwrite)
     lines, valid_lines = corpus.in_form(form)
     if form == "both":
         valid_lines = in_form(corpus.valid, "plain") or valid_lines  # The rate is the benchmark's.
-    old = _read(start_from) if start_from else None
+    old = _read(Path(start_from)) if start_from else None
     if old:
         tokens = old.tokens.extended(lines, min(config.vocabulary // 2, MAX_VOCABULARY - len(old.tokens)))
     else:
@@ -76,48 +88,31 @@ def train_lmmap(
     }
     del lines
     packed = estimate_prior(sentences, len(tokens), config.order, config.ngrams)
-    if old and start_from:
-        with unpacking(start_from):
-            options = blends(unpack_prior(old.packed_prior), unpack_prior(packed), _NEW_SHARES)
+    if old:
+        options = blends(old.prior, unpack_prior(packed), _NEW_SHARES)
         packed = min(options, key=lambda option: bits_needed(unpack_prior(option), valid))
     prior = unpack_prior(packed)
     remark(f"{len(prior.token):,} n-grams; {bits_needed(prior, valid) / words:.2f} bits a validation word")
 
+    # Slots are shortest in a line of `LONG_LINE` tokens, so every slot holds that many of a codeword's symbols: its
+    # head. A codeword is a little over twice as wide, which covers the slots of all but the shortest lines.
     head = int(framing.slots(LONG_LINE).min())
-    codewords = Codewords(torch.from_numpy(prior.frequency[:-1]), head, 2 * head + 4, seeded(run.seed))
-    if old and old.codewords.shape[1] == codewords.directions.shape[1]:
+    width = 2 * head + 4
+    codewords = Codewords(torch.from_numpy(prior.frequency[:-1]), head, width, seeded(run.seed))
+    if old and old.codewords.shape[1] == width:
         codewords.directions.data[: len(old.codewords)] = torch.view_as_real(torch.from_numpy(old.codewords))
-    slots = np.concatenate([framing.slots(length) for length in valid.lengths.tolist()]).clip(head, 2 * head + 4)
+    slots = np.concatenate([framing.slots(length) for length in valid.lengths.tolist()]).clip(head, width)
     typical = Codebook(torch.view_as_complex(codewords(round(slots.mean())).detach()).numpy())
-    # A short run has no use for more slots than it will draw, nor a small corpus for more than it holds.
-    steps = run.steps or (round(2000 * run.minutes) if run.minutes else min(_STEPS, 100 + len(sentences) // 5))
-    confusions = collect_confusions(prior, typical, min(_CONFUSIONS, 200 + 32 * steps), run.seed)
-    if claim(folder, description, run.overwrite):
-        save_tokens(tokens, folder)
-    fit(_job(codewords.to(device), confusions, slots, packed, steps), folder, run)
-
-
-def fit_framing(lengths: NDArray[np.int64], words: int, symbols_per_word: float | None) -> Framing:
-    """The layout that spends the rate on lines with these numbers of tokens and this many words in all."""
-    budget = (symbols_per_word or _STANDARD_RATE) * _RATE_MARGIN * words
-    per_line = round(max(1.0, _LINE_SHARE * budget / len(lengths)), 2)
-    sizes, counts = np.unique(lengths, return_counts=True)
-    low, high = 2.0, 2.0 + budget / lengths.sum()
-
-    def spent(per_token: float) -> float:
-        return float(counts @ [Framing(_PILOTS, per_line, per_token).symbols(size) for size in sizes.tolist()])
-
-    require(
-        symbols_per_word is None or spent(low) <= budget,
-        f"{symbols_per_word} symbols a word are too few for this corpus, at {lengths.sum() / words:.2f} tokens a word",
-    )
-    while high - low > 1e-4:
-        middle = (low + high) / 2
-        low, high = (middle, high) if spent(middle) <= budget else (low, middle)
-    if symbols_per_word is None:
-        per_line = max(per_line, 24.0)
-        low = max(low, _EXACT_SLOT - (per_line - 1) / LONG_LINE + 0.001, _EXACT_SLOT - 1.0)
-    return Framing(_PILOTS, per_line, math.floor(low * 1000) / 1000)
+    # A small corpus has few contexts to learn from, and a short run has no use for more confusions than it will draw.
+    by_corpus = min(_MOST_STEPS, 100 + len(sentences) // 5)
+    steps = run.steps or (round(_STEPS_A_MINUTE * run.minutes) if run.minutes else by_corpus)
+    confusions = collect_confusions(prior, typical, min(_MOST_CONFUSIONS, 200 + _CONFUSIONS_A_STEP * steps), run.seed)
+    files = {
+        TOKENIZER: tokens.definition,
+        TRAINING_LINES: training_lines_file(corpus.train, old.folder if old else None),
+    }
+    with holding(folder, description, run.overwrite, files) as place:
+        fit(_job(codewords.to(device), confusions, slots, packed, steps), place, run)
 
 
 def _read(folder: Path) -> Trained:
@@ -127,17 +122,19 @@ def _read(folder: Path) -> Trained:
 
 
 def bits_needed(prior: NgramPrior, sentences: Packed) -> float:
-    """For all these sentences, under the language model."""
+    """The information in all these sentences under the language model, their ends included, in bits."""
     return -sum(log_prior(prior, ids, True, True) for ids in sentences.rows()) / math.log(2)
 
 
 def _job(
     codewords: Codewords, confusions: Confusions, slots: NDArray[np.int64], packed: dict[str, NDArray], steps: int
 ) -> Job:
+    """Each step takes a slot length from `slots`, and lowers the soft error rate of codewords cut to that length."""
     groups = [{"params": [codewords.directions], "lr": 0.02}, {"params": [codewords.log_amplitudes], "lr": 0.003}]
     optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
     held_out = len(confusions.snr) // 10
-    # In fading, a decibel at a high SNR is met more often than one at a low SNR.
+    # Confusions are spread evenly in decibels. In Rayleigh fading, the chance of a decibel below the mean SNR grows
+    # with its SNR. The square root lies midway between that and the even spread.
     weights = confusions.snr[held_out:].sqrt()
 
     def step(number: int, generator: Generator) -> dict[str, float]:
@@ -156,8 +153,8 @@ def _job(
         losses = [soft_errors(table, confusions, torch.arange(held_out), seeded(repeat)) for repeat in range(8)]
         return {"loss": float(torch.stack(losses).mean())}
 
-    def export() -> dict[str, Tensor]:
+    def finish(best: Mapping[str, Tensor]) -> dict[str, Tensor]:
         tensors = {name: torch.from_numpy(array) for name, array in packed.items()}
-        return tensors | {"codewords": kept_apart(codewords(), codewords.head).half()}
+        return tensors | {"codewords": kept_apart(best["codewords"], codewords.head).half()}
 
-    return Job(codewords, [optimiser], step, validate, export, steps)
+    return Job(codewords, [optimiser], step, validate, lambda: {"codewords": codewords()}, steps, finish=finish)

@@ -1,129 +1,146 @@
-"""Whole lines that a burst may hold, and the choice among them by a checksum or a second language model."""
+"""Whole lines that a burst may hold, and the choice among them by a second language model."""
 
+import heapq
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.text.lmmap.code.framing import checksum
+from semcom.compiled import compiled
+from semcom.text.lmmap import tuning
 from semcom.text.lmmap.decoding.decision import Decision
-from semcom.text.lmmap.decoding.search import JointSearch
-from semcom.text.lmmap.estimation.statistics import ChannelEstimate
 from semcom.text.priors.ngram import NgramPrior, log_prior
 from semcom.text.tokens import Tokens
-
-FALSE_PASS = 1e-3
-"""The most often that a wrong line verifies, whatever the prior says."""
-_CHECKED_TOKENS = 20_000  # The checksum is tried on as many lines as hold this many tokens, times the effort.
-_VARIED_SLOTS = 64  # Candidates differ only in this many slots, the most doubtful.
-_RESCORED, _SECOND_WEIGHT = 16, 0.5
 
 LineScorer = Callable[[Sequence[str]], NDArray[np.float64]]
 """Gives the natural log of each line's probability."""
 
+_LIST_DEPTH_NATS = 21.0  # A line this much less likely than the best is not listed.
+_TOO_SURE_TO_RESCORE, _TOO_LOST_TO_RESCORE = 0.99, 0.1  # The second model is slow, so it is asked only in between.
+_LISTED_FOR_EACH_RESCORED = 25
+
 
 class Line(NamedTuple):
+    """A choice of tokens, and how likely it is to be right."""
+
     ids: NDArray[np.int32]
+    """(tokens,)."""
     chances: NDArray[np.floating]
-    """That each token is right."""
+    """(tokens,): the probability that each is right."""
     confidence: float
     """That all are."""
 
     @classmethod
-    def chosen(cls, decisions: Sequence[Decision]) -> "Line":
+    def chosen(cls, decision: Decision) -> "Line":
         """The search's own choice."""
-        ids = np.concatenate([decision.rivals[:, 0] for decision in decisions])
-        chances = np.concatenate([decision.posterior[:, 0] for decision in decisions])
-        return cls(ids, chances, float(np.prod([decision.confidence for decision in decisions])))
+        return cls(decision.ids, decision.posterior[:, 0], decision.confidence)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Line"]) -> "Line":
+        """Consecutive segments as one line."""
+        ids, chances, confidences = zip(*parts, strict=True)
+        return cls(np.concatenate(ids), np.concatenate(chances), float(np.prod(confidences)))
 
 
-@dataclass(frozen=True)
-class Candidates:
+class Candidates(NamedTuple):
+    """A list of lines."""
+
     lines: NDArray[np.int32]
-    """(candidates, tokens), likeliest first."""
+    """(candidates, tokens)."""
     probability: NDArray[np.float64]
-    """They sum to less than 1, since the line may be none of them."""
-
-    def reweighed(self, log_ratios: NDArray[np.float64]) -> "Candidates":
-        """After evidence that favours each by this much over a line that is not listed."""
-        scores = np.append(np.log(self.probability) + log_ratios, np.log(max(1 - self.probability.sum(), 1e-6)))
-        probability = np.exp(np.maximum(scores - np.logaddexp.reduce(scores), -700))[:-1]
-        order = np.argsort(-probability, kind="stable")
-        return Candidates(self.lines[order], probability[order])
+    """(candidates,). They sum to less than 1, since the line may be none of them."""
 
 
-def verify(
-    search: JointSearch, decisions: Sequence[Decision], own: Line, tail: NDArray[np.complex64]
-) -> tuple[Line, bool]:
-    """The line that the received checksum, (receptions, symbols), supports, and whether it is verified."""
-    for most in (1, max(8, int(_CHECKED_TOKENS * search.effort / len(own.ids)))):
-        listed, verified = _apply_checksum(
-            _list(search.prior, decisions, own, most), tail, decisions[-1].statistics.estimate()
-        )
-        if verified:
-            break
-    if listed.probability[0] > 0.5:
-        best = listed.lines[0]
-        return Line(best, listed.probability @ (listed.lines == best), float(listed.probability[0])), verified
-    return own._replace(confidence=float(listed.probability[(listed.lines == own.ids).all(1)].sum())), False
+def list_candidates(prior: NgramPrior, decisions: Sequence[Decision], own: Line, most: int) -> Candidates:
+    """`own`, and then up to `most` other lines of the likeliest tokens. Only `own` if those are hopeless.
 
-
-def rescore(prior: NgramPrior, decision: Decision, own: Line, tokens: Tokens, second_opinion: LineScorer) -> Line:
-    """The likeliest line if the prior is the geometric mean of ours and another.
-
-    The other is slow, so it is asked only where the line is in doubt and a short list may well hold it.
+    Lines are found as if slots were independent, and then weighed by the prior and the channel.
     """
-    if own.confidence > 0.99:
+    rivals, posterior, log_likelihoods = (
+        np.concatenate([getattr(decision, name) for decision in decisions])
+        for name in ("rivals", "posterior", "log_likelihoods")
+    )
+    slots, order = np.arange(len(rivals)), np.argsort(-posterior, 1, kind="stable")
+    with np.errstate(divide="ignore"):
+        costs = -np.log(np.take_along_axis(posterior, order, 1).astype(float))
+    best_cost = costs[:, 0].sum()
+    alone = Candidates(own.ids[None], np.array([max(own.confidence, 1e-100)]))
+    if np.exp(-best_cost) * most < tuning.HOPELESS_LIST:
+        return alone
+    ranks, excess = _cheapest(costs - costs[:, :1], most, _LIST_DEPTH_NATS)
+    picks, independent = order[slots, ranks], np.exp(-best_cost - excess)
+    if independent.sum() < tuning.HOPELESS_LIST:
+        return alone
+    lines = rivals[slots, picks]
+    scores = log_likelihoods[slots, picks].sum(1)
+    scores += log_priors(prior, lines, decisions[0].segment.starts, decisions[-1].segment.ends)
+    shares = np.exp(scores - scores.max())
+    shares *= (1 - tuning.PRIOR_FREE_SHARE) / shares.sum()
+    shares += tuning.PRIOR_FREE_SHARE * independent / independent.sum()
+    probability = shares * min(1.0, max(independent.sum(), own.confidence))
+    is_own = (lines == own.ids).all(1)
+    probability = np.append(max(alone.probability[0], probability[is_own].sum()), probability[~is_own])
+    return Candidates(np.concatenate([alone.lines, lines[~is_own]]), probability / max(1.0, probability.sum()))
+
+
+def rescore(prior: NgramPrior, decision: Decision, tokens: Tokens, second_opinion: LineScorer) -> Line:
+    """A segment's likeliest tokens if the prior is the geometric mean of the n-gram and another model."""
+    own, segment = Line.chosen(decision), decision.segment
+    if own.confidence > _TOO_SURE_TO_RESCORE:
         return own
-    listed = _list(prior, [decision], own, 25 * _RESCORED)
-    lines, before = listed.lines[:_RESCORED], listed.probability[:_RESCORED]
-    if before.sum() < 0.1:
+    listed = list_candidates(prior, [decision], own, _LISTED_FOR_EACH_RESCORED * tuning.RESCORED_LINES)
+    top = np.argsort(-listed.probability, kind="stable")[: tuning.RESCORED_LINES]
+    lines, before = listed.lines[top], listed.probability[top]
+    if before.sum() < _TOO_LOST_TO_RESCORE:
         return own
     theirs = second_opinion([tokens.decode(line.tolist()) for line in lines])
-    scores = np.log(before) + _SECOND_WEIGHT * (theirs - [log_prior(prior, line, True, True) for line in lines])
+    ours = log_priors(prior, lines, segment.starts, segment.ends)
+    scores = np.log(before) + tuning.SECOND_OPINION_WEIGHT * (theirs - ours)
     after = before.sum() * np.exp(scores - np.logaddexp.reduce(scores))
     best = lines[after.argmax()]
     chances = (decision.posterior * (decision.rivals == best[:, None])).sum(1) + (after - before) @ (lines == best)
     return Line(best, chances.clip(0, 1), float(after.max()))
 
 
-def _list(prior: NgramPrior, decisions: Sequence[Decision], own: Line, most: int) -> Candidates:
-    """Up to `most` lines with the likeliest tokens, weighed by the prior and the channel."""
-    rivals, posterior, fit = (
-        np.concatenate([getattr(decision, name) for decision in decisions]) for name in ("rivals", "posterior", "fit")
-    )
-    likeliest, top = posterior.argmax(1), posterior.max(1)
-    varied, fixed = np.split(np.argsort(top, kind="stable"), [_VARIED_SLOTS])
-    picks, chances = likeliest[None], np.prod(top[fixed], keepdims=True, dtype=float).clip(1e-200)
-    for t in varied[posterior[varied, 1] > 0]:
-        joint = np.outer(chances, posterior[t]).ravel()
-        kept = np.argsort(-joint, kind="stable")[: min(most, (joint > 1e-9 * joint.max()).sum())]
-        picks, chances = picks[kept // rivals.shape[1]], np.maximum(joint[kept], 1e-300)
-        picks[:, t] = kept % rivals.shape[1]
-    slots = np.arange(len(rivals))
-    lines = rivals[slots, picks]
-    scores = fit[slots, picks].sum(1) + [log_prior(prior, line, True, True) for line in lines]
-    order = np.argsort(-scores, kind="stable")
-    shares = np.exp(np.maximum(scores[order] - np.logaddexp.reduce(scores), -50))
-    covered = min(1.0, max(chances.sum(), own.confidence))
-    return Candidates(lines[order], shares * max(covered, 1e-100))
+@compiled()
+def log_priors(prior: NgramPrior, lines: NDArray[np.int32], starts: bool, ends: bool) -> NDArray[np.float64]:
+    """`log_prior` of each of these lines, (lines, tokens)."""
+    scores = np.empty(len(lines))
+    for i in range(len(lines)):
+        scores[i] = log_prior(prior, lines[i].copy(), starts, ends)
+    return scores
 
 
-def _apply_checksum(
-    candidates: Candidates, tail: NDArray[np.complex64], estimate: ChannelEstimate
-) -> tuple[Candidates, bool]:
-    """Weigh the candidates by the received checksum, and say if the best one is verified.
+def _cheapest(costs: NDArray[np.float64], most: int, limit: float) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
+    """The `most` cheapest ways to take one entry of each row, as places, (ways, rows), and their costs up to `limit`.
 
-    The checksum of a wrong line is independent of the one that was sent, so its likelihood ratio against a random
-    one has mean 1. By Markov's inequality, some wrong line's share × ratio passes x at most once in x bursts.
-    The bar is twice 1 / FALSE_PASS, since `verify` tries twice.
+    Each row of `costs` rises from 0.
     """
-    matched = 2 * (estimate.h.conj() / estimate.noise) @ tail
-    random = (np.logaddexp.reduce([matched.real, -matched.real, matched.imag, -matched.imag]) - np.log(4)).sum()
-    ratios = (np.array([checksum(line) for line in candidates.lines]).conj() @ matched).real - random
-    shares = candidates.probability / candidates.probability.sum()
-    weighed = candidates.reweighed(ratios)
-    passed = (np.log(shares) + ratios).max() > np.log(2 / FALSE_PASS)
-    return weighed, bool(passed and weighed.probability[0] > 0.99)
+    return _best_first(costs, np.argsort(costs[:, 1], kind="stable"), most, limit)
+
+
+@compiled()
+def _best_first(
+    costs: NDArray[np.float64], rows: NDArray[np.int64], most: int, limit: float
+) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
+    """`_cheapest`, given the `rows` in the order of their second entries.
+
+    A way is an earlier way, its base, with one later row changed. It has three successors, none cheaper than itself:
+    that row's next entry; the next row changed as well; and the next row changed instead. Each way is reached once.
+    """
+    places, totals, count = np.zeros((most, len(costs)), np.int8), np.zeros(most), 1
+    heap = [(costs[rows[0], 1], 0, 0, 1)]  # The cost, the base, the index into `rows`, and the entry.
+    while count < most and len(heap) and heap[0][0] < limit:
+        total, base, i, entry = heapq.heappop(heap)
+        for row in range(len(costs)):
+            places[count, row] = places[base, row]
+        places[count, rows[i]], totals[count] = entry, total
+        if entry + 1 < costs.shape[1]:
+            heapq.heappush(heap, (totals[base] + costs[rows[i], entry + 1], base, i, entry + 1))
+        if i + 1 < len(rows):
+            heapq.heappush(heap, (total + costs[rows[i + 1], 1], count, i + 1, 1))
+            if entry == 1:
+                heapq.heappush(heap, (totals[base] + costs[rows[i + 1], 1], base, i + 1, 1))
+        count += 1
+    return places[:count], totals[:count]

@@ -1,8 +1,17 @@
-"""Forward-backward over the prior's states, for one guess at the channel.
+"""Forward-backward (Bahl, Cocke, Jelinek and Raviv 1974) over the prior's n-grams, for one estimate of the channel.
 
-Paths that reach the same n-gram are merged. A move is followed only if it holds more than `cut` of its position's
-probability, so the lattice is a single path where the signal is clear, and wide where it is in doubt. The moves that
-are not followed keep their probability, pooled in one state that remembers no token.
+A state s is a node of the prior's trie. From it the model either emits a token v, with the probability w(s, v), and
+moves to the child sv, or backs off with the probability b(s) to the suffix of s and tries again. With L_t(v) the
+channel's likelihood in slot t:
+
+    back off   a_t(s) += Σ b(r) a_t(r)          over the states r whose suffix is s, longest first
+    emit       a_t+1(sv) += a_t(s) w(s, v) L_t(v) / Z_t,    where Z_t makes a_t+1 sum to 1
+    backward   β_t(s) = Σ_v w(s, v) L_t(v) β_t+1(sv) / Z_t + b(s) β_t(suffix of s)
+    posterior  P_t(v) = Σ_s a_t(s) w(s, v) L_t(v) β_t+1(sv) / Z_t,    and the evidence is Π Z_t.
+
+A transition is followed only if it holds more than `cut` of Z_t, so the lattice is one path where the signal is clear,
+and wide where it is in doubt. The others keep their probability, but all lead to one state, the pool, which remembers
+nothing and emits by the tokens' frequencies.
 """
 
 from typing import NamedTuple
@@ -11,195 +20,208 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcom.compiled import compiled
+from semcom.text.lmmap.decoding.states import POOL, ROOT, Index, States, new_states, state_of
+from semcom.text.lmmap.decoding.wide_nodes import WideNodes
+from semcom.text.lmmap.tuning import TAIL_CUT
 from semcom.text.priors.ngram import NgramPrior
 
-_Index = np.int64  # Passed as one type throughout, so that each helper is compiled once.
-_POOL, _ROOT = 0, 1  # The first two slots at each position.
-_SLOTS_PER_MOVE = 7  # A move adds at most an n-gram and its suffixes.
+_STATES_PER_TRANSITION = 7  # A transition adds at most an n-gram and its suffixes.
+_BLOCK = 256  # Tokens that are tested against the cut at once.
 
 
-class _Lattice(NamedTuple):
-    # States, by position and slot. A state's suffix always has an earlier slot.
-    states: NDArray[np.int64]
-    node: NDArray[np.int32]
-    parent: NDArray[np.int32]
-    """The slot of its suffix."""
-    mass: NDArray[np.float32]
-    """Its forward probability, with what backs off into it."""
-    pooled: NDArray[np.float32]
-    """What it sends to the pool, for each unit of its mass."""
-    # Moves, by position and number.
-    moves: NDArray[np.int64]
+class _Transitions(NamedTuple):
+    """The transitions that are followed, by slot and number."""
+
+    count: NDArray[np.int64]
     source: NDArray[np.int32]
     target: NDArray[np.int32]
-    share: NDArray[np.float32]
-    """NgramPrior × likelihood."""
+    metric: NDArray[np.float32]
+    """w(s, v) L_t(v)."""
     total: NDArray[np.float32]
-    """By position: what the forward probabilities were divided by."""
+    """Z_t, by slot."""
 
 
-def forward_backward(prior: NgramPrior, table: NDArray[np.float32], cut: float, starts: bool, ends: bool) -> float:
-    """Overwrite likelihoods, (positions, vocabulary), with posteriors, and return the log of the evidence.
+def forward_backward(
+    prior: NgramPrior, wide: WideNodes, table: NDArray[np.float32], cut: float, starts: bool, ends: bool
+) -> float:
+    """Overwrite likelihoods with posteriors, and return the log of the evidence.
 
-    `starts` and `ends` say whether a line starts and ends with these tokens.
+    Args:
+        prior, wide: The language model, and its `wide_nodes`.
+        table: L, (slots, vocabulary).
+        cut: The share of a slot's probability below which a transition goes to the pool.
+        starts, ends: Whether the line starts and ends with these slots.
     """
-    most = int(1 / cut) + 4
-    states, moves = (len(table) + 1, _SLOTS_PER_MOVE * most), (len(table), 2 * most)
-    whole, real = np.int32, np.float32
-    lattice = _Lattice(
-        np.empty(len(table) + 1, np.int64),
-        np.empty(states, whole),
-        np.empty(states, whole),
-        np.empty(states, real),
-        np.empty(states, real),
-        np.empty(len(table), np.int64),
-        np.empty(moves, whole),
-        np.empty(moves, whole),
-        np.empty(moves, real),
-        np.empty(len(table), real),
-    )
-    return _forward(prior, table, lattice, cut, starts) + _backward(prior, table, lattice, ends)
+    most = int(1 / cut) + 4  # No more transitions than this can each hold more than `cut`.
+    states, shape = new_states(len(table) + 1, _STATES_PER_TRANSITION * most), (len(table), 2 * most)
+    count, total = np.zeros(len(table), np.int64), np.empty(len(table), np.float32)
+    followed = _Transitions(count, np.empty(shape, np.int32), np.empty(shape, np.int32), np.empty(shape, "f"), total)
+    evidence = _forward(prior, wide, table, states, followed, cut, cut * TAIL_CUT, starts)
+    return evidence + _backward(prior, table, states, followed, ends)
 
 
 @compiled(fastmath=True, error_model="numpy")
-def _forward(prior: NgramPrior, table: NDArray[np.float32], lattice: _Lattice, cut: float, starts: bool) -> float:
-    """Build the lattice. Leaves in `table` the forward probability of each token that went to the pool."""
-    token, weight, backoff, suffix, children, frequency = prior
-    states, node, parent, mass, pooled, moves, source, target, share, totals = lattice
+def _forward(
+    prior: NgramPrior,
+    wide: WideNodes,
+    table: NDArray[np.float32],
+    states: States,
+    followed: _Transitions,
+    cut: float,
+    tail_cut: float,
+    starts: bool,
+) -> float:
+    """Build the lattice, and return log Π Z_t. Leaves in `table` what each token took to the pool."""
     length, vocabulary = table.shape
-    like = np.zeros(vocabulary + 1, np.float32)  # The boundary cannot be sent.
-    flow = np.zeros(vocabulary + 1, np.float32)
-    found = np.empty((16 * source.shape[1], 2), np.int32)
-    slots = np.full(1 << int(np.log2(4 * node.shape[1])), -1, np.int32)
-    node[:, :2], parent[:, :2], mass[:, :2] = 0, _ROOT, 0
-    first, states[0] = _arrive(_Index(1 + vocabulary), suffix, slots, node[0], parent[0], mass[0], _Index(2))
-    mass[0, first if starts else _ROOT] = 1
+    unigram, frequency = prior.weight[1 : 1 + vocabulary], prior.frequency[:vocabulary]
+    count, _, _, alpha, _, to_pool, _ = states
+    flow = np.zeros(vocabulary, np.float32)  # Σ_s a(s) w(s, v) L(v) over the states longer than the root.
+    found = np.empty((16 * followed.source.shape[1], 2), np.int32)  # The state and the child of likely transitions.
+    found_metric = np.empty(len(found), np.float32)
+    spans = np.empty((alpha.shape[1], 2), np.int64)
+    line_start = state_of(states, Index(0), Index(1 + vocabulary), prior.suffix)
+    alpha[0, line_start if starts else ROOT] = 1
     evidence = 0.0
     for t in range(length + 1):
-        for slot in range(states[t] - 1, _ROOT, -1):
-            mass[t, parent[t, slot]] += mass[t, slot] * backoff[node[t, slot]]
+        # The last states are asked only for the line's end, which `wide` does not hold, so they keep every child.
+        _back_off(prior, wide, states, Index(t), tail_cut if t < length else 0.0, spans)
         if t == length:
             break
-        row, at_root, at_pool = table[t], mass[t, _ROOT], mass[t, _POOL]
+        row, at_root, at_pool = table[t], alpha[t, ROOT], alpha[t, POOL]
+
+        # Emit: sum Z_t. The sum so far is at most the final one, so `found` gets every transition to be followed.
         from_root, from_pool = np.float32(0), np.float32(0)
         for v in range(vocabulary):
-            like[v] = row[v]
-            from_root += weight[1 + v] * row[v]
+            from_root += unigram[v] * row[v]
             from_pool += frequency[v] * row[v]
-            flow[v] = 0
-        pooled[t, _ROOT], pooled[t, _POOL] = from_root, from_pool
-        # The total so far is at most the final one, so this finds every move that is to be followed.
-        total, count = at_root * from_root + at_pool * from_pool, 0
-        for slot in range(_ROOT + 1, states[t]):
-            here, sent, bar = mass[t, slot], np.float32(0), np.float32(cut * total)
-            for child in range(np.uint32(children[node[t, slot]]), np.uint32(children[node[t, slot] + 1])):
-                move = weight[child] * like[token[child]]
-                sent += move
-                flow[token[child]] += here * move
-                if here * move > bar and count < len(found):
-                    found[count, 0], found[count, 1] = slot, child
-                    count += 1
-            pooled[t, slot] = sent
-            total += here * sent
+        to_pool[t, ROOT], to_pool[t, POOL] = from_root, from_pool
+        total, listed = at_root * from_root + at_pool * from_pool, 0
+        for s in range(ROOT + 1, count[t]):
+            is_wide = _is_wide(prior, wide, states.node[t, s])
+            token, weight = (wide.token, wide.weight) if is_wide else (prior.token, prior.weight)
+            here, emitted, bar = alpha[t, s], np.float32(0), np.float32(cut * total)
+            for i in range(np.uint32(spans[s, 0]), np.uint32(spans[s, 1])):
+                metric = weight[i] * row[token[i]]
+                emitted += metric
+                flow[token[i]] += here * metric
+                if here * metric > bar and listed < len(found):
+                    found[listed, 0], found[listed, 1] = s, wide.child[i] if is_wide else i
+                    found_metric[listed] = metric
+                    listed += 1
+            to_pool[t, s] = emitted
+            total += here * emitted
 
-        slots[:] = -1
-        reached, made, bar = _Index(2), 0, np.float32(cut * total)
-        for v in range(vocabulary):
-            row[v] = (at_root * weight[1 + v] + at_pool * frequency[v]) * like[v]
-        for v in range(vocabulary):
-            if row[v] > bar:
-                to, reached = _arrive(_Index(1 + v), suffix, slots, node[t + 1], parent[t + 1], mass[t + 1], reached)
-                source[t, made], target[t, made], share[t, made] = _ROOT, to, weight[1 + v] * like[v]
-                source[t, made + 1], target[t, made + 1], share[t, made + 1] = _POOL, to, frequency[v] * like[v]
-                made += 2
-                row[v] = 0
-        for i in range(count):
-            slot, child = found[i, 0], found[i, 1]
-            move = weight[child] * like[token[child]]
-            if mass[t, slot] * move > bar:
-                to, reached = _arrive(_Index(child), suffix, slots, node[t + 1], parent[t + 1], mass[t + 1], reached)
-                source[t, made], target[t, made], share[t, made] = slot, to, move
-                made += 1
-                flow[token[child]] -= mass[t, slot] * move
-        scale = np.float32(1 / total)
-        for v in range(vocabulary):
-            row[v] = max(row[v] + flow[v], np.float32(0)) * scale
-        for i in range(made):
-            mass[t + 1, target[t, i]] += mass[t, source[t, i]] * share[t, i] * scale
-            pooled[t, source[t, i]] -= share[t, i]
-        for slot in range(states[t]):
-            pooled[t, slot] = max(pooled[t, slot], np.float32(0))
-            mass[t + 1, _POOL] += mass[t, slot] * pooled[t, slot] * scale
-        states[t + 1], moves[t], totals[t] = reached, made, total
+        # Follow the transitions above the cut, and take them out of what goes to the pool.
+        states.lookup[:] = -1
+        bar, scale = np.float32(cut * total), np.float32(1 / total)
+        for i in range(listed):
+            s, child = found[i, 0], found[i, 1]
+            if alpha[t, s] * found_metric[i] > bar:
+                _follow(prior, states, followed, Index(t), Index(s), Index(child), found_metric[i], scale)
+                flow[prior.token[child]] -= alpha[t, s] * found_metric[i]
+        for start in range(0, vocabulary, _BLOCK):
+            stop, above = start + _BLOCK, np.int32(0)
+            like, u, f, longer = row[start:stop], unigram[start:stop], frequency[start:stop], flow[start:stop]
+            for v in range(len(like)):
+                above |= (at_root * u[v] + at_pool * f[v]) * like[v] > bar
+            for v in range(len(like) if above else 0):
+                if (at_root * u[v] + at_pool * f[v]) * like[v] > bar:
+                    child = Index(1 + start + v)
+                    _follow(prior, states, followed, Index(t), Index(ROOT), child, u[v] * like[v], scale)
+                    _follow(prior, states, followed, Index(t), Index(POOL), child, f[v] * like[v], scale)
+                    like[v] = 0
+            for v in range(len(like)):
+                like[v] = max((at_root * u[v] + at_pool * f[v]) * like[v] + longer[v], np.float32(0)) * scale
+                longer[v] = 0
+        for s in range(count[t]):
+            to_pool[t, s] = max(to_pool[t, s], np.float32(0))  # Rounding can leave it just below.
+            alpha[t + 1, POOL] += alpha[t, s] * to_pool[t, s] * scale
+        followed.total[t] = total
         evidence += np.log(total)
     return evidence
 
 
+@compiled(inline="always")
+def _is_wide(prior: NgramPrior, wide: WideNodes, node: int) -> bool:
+    return node > 0 and prior.children[node + 1] - prior.children[node] > wide.more_than
+
+
 @compiled(fastmath=True, error_model="numpy")
-def _backward(prior: NgramPrior, table: NDArray[np.float32], lattice: _Lattice, ends: bool) -> float:
+def _back_off(
+    prior: NgramPrior, wide: WideNodes, states: States, t: Index, tail_cut: float, spans: NDArray[np.int64]
+) -> None:
+    """Pass probability down to the suffixes, and set each state's span of the children that it will emit."""
+    states.backoff[t, POOL] = states.backoff[t, ROOT] = 0
+    for s in range(states.count[t] - 1, ROOT, -1):
+        node, here = states.node[t, s], states.alpha[t, s]
+        start, stop, backoff = Index(prior.children[node]), Index(prior.children[node + 1]), prior.backoff[node]
+        if _is_wide(prior, wide, node):
+            i = np.searchsorted(wide.nodes, node)
+            start, stop, low = wide.first[i], wide.first[i + 1], wide.first[i]
+            while low < stop:  # Find the first child below the cut.
+                middle = (low + stop) // 2
+                low, stop = (middle + 1, stop) if here * wide.weight[middle] >= tail_cut else (low, middle)
+            if stop < wide.first[i + 1]:
+                backoff += wide.rest[stop]
+        elif stop > start and prior.token[stop - 1] == len(prior.frequency) - 1:
+            stop -= 1  # The line's end is not sent.
+        spans[s, 0], spans[s, 1], states.backoff[t, s] = start, stop, backoff
+        states.alpha[t, states.suffix[t, s]] += here * backoff
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _follow(
+    prior: NgramPrior,
+    states: States,
+    followed: _Transitions,
+    t: Index,
+    source: Index,
+    child: Index,
+    metric: np.float32,
+    scale: np.float32,
+) -> None:
+    """Add the transition from the state `source` to the node `child`, if there is room."""
+    i = followed.count[t]
+    if i < followed.source.shape[1]:
+        target = state_of(states, t + 1, child, prior.suffix)
+        followed.source[t, i], followed.target[t, i], followed.metric[t, i] = source, target, metric
+        followed.count[t] += 1
+        states.alpha[t + 1, target] += states.alpha[t, source] * metric * scale
+        states.to_pool[t, source] -= metric
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _backward(
+    prior: NgramPrior, table: NDArray[np.float32], states: States, followed: _Transitions, ends: bool
+) -> float:
     """Turn what `_forward` left in `table` into posteriors. Returns the log-probability of the ending."""
-    token, weight, backoff, _, children, frequency = prior
-    states, node, parent, mass, pooled, moves, source, target, share, totals = lattice
+    count, node, suffix, alpha, backoff, to_pool, _ = states
     length, vocabulary = table.shape
     beta, later = np.empty(node.shape[1], np.float32), np.empty(node.shape[1], np.float32)
     ending = np.float32(0)
-    for slot in range(states[length]):
-        first, last = children[node[length, slot]], children[node[length, slot] + 1] - 1
+    for s in range(count[length]):
+        first, last = prior.children[node[length, s]], prior.children[node[length, s] + 1] - 1
         if not ends:
-            beta[slot] = 1 - backoff[node[length, slot]]
-        elif slot == _POOL:
-            beta[slot] = frequency[vocabulary]
-        else:
-            beta[slot] = weight[last] if last >= first and token[last] == vocabulary else 0
-        ending += mass[length, slot] * beta[slot]
-    for slot in range(states[length]):
-        beta[slot] /= ending
+            beta[s] = 1 - backoff[length, s]
+        elif s == POOL:
+            beta[s] = prior.frequency[vocabulary]
+        else:  # The line's end is the last child, if it is one.
+            beta[s] = prior.weight[last] if last >= first and prior.token[last] == vocabulary else 0
+        ending += alpha[length, s] * beta[s]
+    for s in range(count[length]):
+        beta[s] /= ending
     for t in range(length - 1, -1, -1):
-        for slot in range(_ROOT + 1, states[t + 1]):
-            beta[slot] += backoff[node[t + 1, slot]] * beta[parent[t + 1, slot]]
+        for s in range(ROOT + 1, count[t + 1]):
+            beta[s] += backoff[t + 1, s] * beta[suffix[t + 1, s]]
         beta, later = later, beta
-        row, of_pool = table[t], later[_POOL]
+        row, of_pool, total = table[t], later[POOL], followed.total[t]
         for v in range(vocabulary):
             row[v] *= of_pool
-        for slot in range(states[t]):
-            beta[slot] = pooled[t, slot] * of_pool / totals[t]
-        for i in range(moves[t]):
-            onward = share[t, i] * later[target[t, i]] / totals[t]
-            beta[source[t, i]] += onward
-            row[token[node[t + 1, target[t, i]]]] += mass[t, source[t, i]] * onward
+        for s in range(count[t]):
+            beta[s] = to_pool[t, s] * of_pool / total
+        for i in range(followed.count[t]):
+            source, target = followed.source[t, i], followed.target[t, i]
+            onward = followed.metric[t, i] * later[target] / total
+            beta[source] += onward
+            row[prior.token[node[t + 1, target]]] += alpha[t, source] * onward
     return np.log(ending)
-
-
-@compiled()
-def _arrive(
-    wanted: _Index,
-    suffix: NDArray[np.int32],
-    slots: NDArray[np.int32],
-    node: NDArray[np.int32],
-    parent: NDArray[np.int32],
-    mass: NDArray[np.float32],
-    count: _Index,
-) -> tuple[np.int32, _Index]:
-    """The slot of the node `wanted`, and the new number of slots. `slots` is a hash table from nodes to slots."""
-    while True:
-        # Find the node, or else the shortest of its suffixes that has no slot yet, and add that.
-        missing, place, above = wanted, _place(wanted, slots, node), _ROOT
-        if slots[place] >= 0:
-            return slots[place], count
-        while suffix[missing]:
-            shorter = _place(_Index(suffix[missing]), slots, node)
-            if slots[shorter] >= 0:
-                above = slots[shorter]
-                break
-            missing, place = suffix[missing], shorter
-        slots[place], node[count], parent[count], mass[count] = count, missing, above, 0
-        count += 1
-
-
-@compiled()
-def _place(wanted: _Index, slots: NDArray[np.int32], node: NDArray[np.int32]) -> _Index:
-    """Where a node is in the hash table, or the empty place where it belongs."""
-    place = (wanted * 2654435761 >> 12) & (len(slots) - 1)
-    while slots[place] >= 0 and node[slots[place]] != wanted:
-        place = (place + 1) & (len(slots) - 1)
-    return place

@@ -1,13 +1,15 @@
-"""What the search knows and guesses of the channel. Arrays of one axis hold a value for each reception."""
+"""Estimates of the channel `y = h x + n`, and the sums from which they are made.
 
-from dataclasses import dataclass, replace
+Arrays of one axis hold a value for each reception of the burst. Every reception has been scaled to mean power 1, so
+`|h|² + noise` is about 1, and "noise alone" means `y ~ CN(0, 1)`.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-MIN_NOISE = 1e-3
-"""Of the received power. No decision changes above 30 dB, and single precision would suffer."""
+from semcom.text.lmmap.tuning import MIN_NOISE
 
 
 class ChannelEstimate(NamedTuple):
@@ -18,20 +20,26 @@ class ChannelEstimate(NamedTuple):
 
     @property
     def snr(self) -> float:
-        """After the receptions are combined."""
+        """Σ |h|² / noise: the SNR after maximal-ratio combining."""
         return float((np.abs(self.h) ** 2 / self.noise).sum())
 
 
 class SoftSymbols(NamedTuple):
-    """What each slot holds, or holds on average."""
+    """The posterior mean of what each slot holds. After a hard decision it is simply what the slot holds."""
 
     codewords: NDArray[np.complex64]
-    """(slots, width)."""
+    """E[c], (slots, width)."""
     energies: NDArray[np.floating]
+    """E[|c|²], (slots,). Where each symbol's gain g is known, E[|g c|²], (receptions, slots)."""
 
 
 class SufficientStatistics(NamedTuple):
-    """Sums over symbols that are known, or already decided."""
+    """The sums over known or decided symbols x that are all the likelihood of `h` and the noise depends on.
+
+    >>> x, y = np.ones(4), np.array([2.1j, 1.9j, 2.1j, 1.9j])
+    >>> SufficientStatistics.of(x[None], y[None]).estimate().h
+    array([0.+2.j])
+    """
 
     correlation: NDArray[np.complex128]
     """Σ conj(x) y."""
@@ -41,71 +49,34 @@ class SufficientStatistics(NamedTuple):
     """Σ |x|²."""
     symbols: int
 
-    def misfit(self, h: NDArray[np.complex128]) -> NDArray[np.float64]:
+    @classmethod
+    def of(cls, x: NDArray[np.inexact], y: NDArray[np.complexfloating]) -> "SufficientStatistics":
+        """The sums for symbols `x` that arrived as `y`, both (receptions, symbols)."""
+        x, y = x.astype(complex), y.astype(complex)
+        return cls((x.conj() * y).sum(1), (np.abs(y) ** 2).sum(1), (np.abs(x) ** 2).sum(1), y.shape[1])
+
+    def residual(self, h: NDArray[np.complex128]) -> NDArray[np.float64]:
         """Σ |y - h x|²."""
         return self.received - 2 * (h.conj() * self.correlation).real + np.abs(h) ** 2 * self.sent
 
     def estimate(self, h: NDArray[np.complex128] | None = None) -> ChannelEstimate:
-        """The least-squares fade, unless one is given, and the noise that it leaves."""
+        """The least-squares fade, unless one is given, and the noise variance that it leaves."""
         h = self.correlation / self.sent if h is None else h
-        return ChannelEstimate(h, np.maximum(self.misfit(h) / (self.symbols - 1), MIN_NOISE))
+        return ChannelEstimate(h, np.maximum(self.residual(h) / (self.symbols - 1), MIN_NOISE))
+
+    def log_likelihood(self, estimate: ChannelEstimate) -> NDArray[np.float64]:
+        """log p(y | x, h, noise) - log p(y | noise alone), in nats, for each reception."""
+        return self.received - self.residual(estimate.h) / estimate.noise - self.symbols * np.log(estimate.noise)
 
     def evidence(self, estimate: ChannelEstimate) -> float:
-        """The log-likelihood of these symbols under `estimate`, less that of noise alone."""
-        return float(
-            (self.received - self.misfit(estimate.h) / estimate.noise - self.symbols * np.log(estimate.noise)).sum()
-        )
+        """`log_likelihood` of all receptions together."""
+        return float(self.log_likelihood(estimate).sum())
 
-    def worth(self, symbols: int) -> "SufficientStatistics":
-        """The same fade and noise, as if from this many symbols."""
+    def as_if_from(self, symbols: int) -> "SufficientStatistics":
+        """Sums that give the same fade and noise, with the weight of this many symbols."""
         share = symbols / self.symbols
         return SufficientStatistics(self.correlation * share, self.received * share, self.sent * share, symbols)
 
     def through(self, gain: NDArray[np.complex128]) -> "SufficientStatistics":
-        """The sums if the symbols had been sent with this gain."""
+        """The sums with `gain × x` in place of x."""
         return self._replace(correlation=self.correlation * gain.conj(), sent=self.sent * np.abs(gain) ** 2)
-
-
-@dataclass(frozen=True)
-class Segment:
-    """Consecutive slots of one burst, descrambled. Each whole reception has mean power 1."""
-
-    folded: NDArray[np.complex64]
-    """(receptions, slots, width): the samples, summed where a long slot repeats its codeword."""
-    power: NDArray[np.float64]
-    """(receptions, slots): Σ |y|²."""
-    slots: NDArray[np.int64]
-    before: SufficientStatistics
-    starts: bool
-    ends: bool
-    true_csi: NDArray[np.complex128] | None
-    """The true fades, if the receiver is given them."""
-    gains: NDArray[np.complex128] | None = None
-    """(receptions, slots): a known gain of each slot, by which `folded` has been matched. A fade multiplies it."""
-    start: ChannelEstimate | None = None
-    """Where the search starts, if it need not look."""
-
-    def matched(self, estimate: ChannelEstimate) -> NDArray[np.complex64]:
-        """(slots, width): the receptions in one, such that a codeword's log-likelihood is 2 Re <c, this> - snr |c|²."""
-        return np.einsum("r,rtw->tw", estimate.h.conj() / estimate.noise, self.folded).astype(np.complex64)
-
-    def snrs(self, estimate: ChannelEstimate) -> NDArray[np.float64]:
-        """That `snr`, for each slot."""
-        if self.gains is None:
-            return np.full(len(self.slots), estimate.snr)
-        return (np.abs(estimate.h) ** 2 / estimate.noise) @ np.abs(self.gains) ** 2
-
-    def statistics(self, soft_symbols: SoftSymbols | None) -> SufficientStatistics:
-        """What is known after this segment, if it holds these codewords, or else silence."""
-        correlation, received, sent, symbols = self.before
-        if soft_symbols:
-            correlation = correlation + (self.folded * soft_symbols.codewords.conj()).sum((1, 2), complex)
-            sent = sent + (
-                soft_symbols.energies.sum() if self.gains is None else np.abs(self.gains) ** 2 @ soft_symbols.energies
-            )
-        return SufficientStatistics(correlation, received + self.power.sum(1), sent, symbols + int(self.slots.sum()))
-
-    def along(self, gains: NDArray[np.complex128], start: ChannelEstimate) -> "Segment":
-        """This segment in a channel that moves. `gains`, (receptions, 1 + slots), starts with that of `before`."""
-        folded = self.folded * gains[:, 1:, None].conj().astype(np.complex64)
-        return replace(self, folded=folded, before=self.before.through(gains[:, 0]), gains=gains[:, 1:], start=start)
