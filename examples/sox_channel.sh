@@ -1,7 +1,7 @@
 #!/bin/sh
 # A noisy telephone line, made by sox: a fast clock, the band from 300 to 3,400 Hz, 8,000 samples/s, and hiss.
 #
-#   semcom send lines.txt -o sent.wav
+#   semcom send lines.txt -o sent.wav --system lm-map
 #   examples/sox_channel.sh sent.wav got.wav
 #   semcom receive got.wav
 #

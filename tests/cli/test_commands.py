@@ -51,7 +51,7 @@ def test_receive_takes_the_built_in_system_that_the_recording_names(messages, cl
 def test_a_recording_by_another_system_is_refused(messages, cli, refused):
     cli("send", messages, "-o", "tx")
     cli("channel", "tx", "-o", "rx", "--channel", "rician", "--snr", -3)
-    assert "made by lm-map (codebook" in refused("receive", "rx", "--system", "ti-gsc")
+    assert "made by lm-map + checksum (codebook" in refused("receive", "rx", "--system", "ti-gsc")
     strip_metadata("rx")
     assert "a length that ti-gsc never sends" in refused("receive", "rx", "--system", "ti-gsc")
 
@@ -71,9 +71,9 @@ def test_lines_that_cannot_be_carried_are_named(messages, refused):
         (["send", "in.txt", "-o", "x", "--system", "nope"], "not a built-in system"),
         (["send", "in.txt", "-o", "x", "--system", "."], "has no config.json"),
         (["send", "in.txt", "-o", "x", "--system", "no_module:x"], "No module named"),
-        (["send", "in.txt", "-o", "x", "--system", "ti-gsc", "--checksum"], "only lm-map"),
+        (["send", "in.txt", "-o", "x", "--system", "ti-gsc", "--checksum"], "has no setting checksum"),
         (["send", "in.txt", "-o", "x", "--system", "ti-gsc", "--device", "abacus"], "cannot use device"),
-        (["channel", "tx", "-o", "tx.sigmf-data", "--channel", "awgn", "--snr", 0], "is the input too"),
+        (["channel", "tx", "-o", "tx.sigmf-data", "--channel", "awgn", "--snr", 0], "would overwrite an input"),
         (["channel", "tx", "-o", "x", "--channel", "fog", "--snr", 0], "unknown channel"),
         (["receive", "nothing"], "nothing.sigmf-meta: No such file"),
         (["receive", "tx", "--system", "lm-map+csi"], "needs side information"),
@@ -105,7 +105,7 @@ def test_channel_repeats_only_with_a_seed(messages, cli):
 def test_eval_with_a_system_and_a_channel_of_ones_own(messages, cli, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
     own = ["--system", "own_system:system", "ti-gsc", "--channel", "awgn", "own_system:Impulsive"]
-    result = cli("eval", *own, "--data", messages, "--snr", -3, 30, "-o", "r.csv")
+    result = cli("eval", *own, "--data", messages, "--snr", -3, 30, "-o", "r.csv", "--training-lines", "score")
     rows = semcom.read_results("r.csv")
     assert len(rows) == 8 == result.out.count("\n") - 1
     assert (rows[1].system, rows[1].snr_db, rows[1].scores["exact"].value) == ("bpsk", 30, 1)

@@ -6,4 +6,4 @@ import pytest
 
 @pytest.fixture(scope="session")
 def impair():
-    return runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "impairments.py"))["impair"]
+    return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "impairments.py"))["impair"]

@@ -10,8 +10,9 @@ from scipy import signal
 
 import semcom
 from semcom.link.simulation import seeded
-from semcom.radio.linear.detection import Detector
-from semcom.radio.linear.pulse import ROLL_OFF, matched, pulse
+from semcom.radio.linear.detection import FrameFinder
+from semcom.radio.linear.pulse import ROLL_OFF, pulse
+from semcom.radio.tuner import Tuner
 
 
 def random_bursts(*lengths):
@@ -24,7 +25,8 @@ def waveform(system, bursts, count=4):
 
 def found(system, samples, count=4, block=1 << 20):
     blocks = (samples[None, start : start + block] for start in range(0, len(samples), block))
-    return [each for each in Detector(system, blocks, count) if each]
+    finder = FrameFinder([system], count, count / 2)
+    return [each for block in blocks for each in finder.feed(block)] + finder.finish()
 
 
 def error_db(each, burst):
@@ -37,13 +39,13 @@ def test_the_pulse_s_power_spectrum_is_a_raised_cosine():
     assert np.abs(response / 8) ** 2 == pytest.approx((1 + np.cos(np.pi * edge)) / 2, abs=0.015)
 
 
-@given(
-    count=st.sampled_from([2, 3, 5, 6.890625, 27.5625]), cuts=st.lists(st.integers(1, 2999), max_size=6, unique=True)
-)
-def test_the_filter_does_not_depend_on_how_the_stream_is_cut(count, cuts):
-    samples = random_bursts(3000)[0].numpy()[None]
-    whole, parts = (np.hstack(list(matched(np.split(samples, at, 1), count))) for at in ([], sorted(cuts)))
-    assert np.allclose(whole, parts)
+@given(rate=st.sampled_from([8000, 11_025, 48_000]), cuts=st.lists(st.integers(1, 2999), max_size=6, unique=True))
+def test_the_tuner_does_not_depend_on_how_the_stream_is_cut(rate, cuts):
+    def tuned(at):
+        tuner = Tuner(rate, 1600, 4800, 1500)
+        return np.hstack([*map(tuner.feed, np.split(random_bursts(3000)[0].numpy()[None], at, 1)), tuner.finish()])
+
+    assert np.allclose(tuned([]), tuned(sorted(cuts)), atol=1e-5)
 
 
 @settings(max_examples=25)
@@ -129,11 +131,11 @@ def test_each_line_comes_before_the_next_burst_is_read(bpsk):
     assert log == [entry for line in lines for entry in ("read", line)]
 
 
-def test_marks_report_a_lost_burst_unless_they_are_stale(bpsk):
+def test_marks_report_a_lost_burst_in_its_place_unless_they_are_stale(bpsk):
     parts = list(semcom.modulate(bpsk, semcom.transmit(bpsk, ["a", "b", "c", "d"]), 4))
     marks = np.cumsum([0, *map(len, parts[:-1])])
     samples = np.concatenate([parts[0], 0 * parts[1], parts[2], 0 * parts[3]])
-    for shift, texts in [(0, ["a", "", "c", ""]), (150, ["a", "c"])]:
+    for shift, texts in [(0, ["a", "", "c", ""]), (150, ["a", "c", "", ""])]:
         heard = semcom.listen(bpsk, semcom.Capture([samples], 4, marks=marks + shift))
         assert [each.answer.text for each in heard] == texts
 

@@ -14,15 +14,15 @@ from scipy import signal
 
 import semcom
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 LINES = ["The debate is closed.", "Any line: 你好, 3.14 €.", "the vote will take place tomorrow"]
+LM_MAP = ("--system", "lm-map")
 FOUR = ("--samples-per-symbol", 4)
 
 
 @pytest.fixture(autouse=True)
-def messages(tmp_path, monkeypatch, lm_map):
+def messages(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("semcom.systems.load_system", lambda *names, **settings: lm_map)
     Path("in.txt").write_text("\n".join(LINES), "utf-8")
 
 
@@ -68,7 +68,7 @@ def test_integer_samples_without_annotations(cli, name, part, middle):
     ],
 )
 def test_audio_at_any_rate_and_in_any_channel(cli, rate, subtype, mix):
-    cli("send", "in.txt", "-o", "tx.wav")
+    cli("send", "in.txt", "-o", "tx.wav", *LM_MAP)
     sound = np.outer(signal.resample_poly(soundfile.read("tx.wav")[0], rate, 48_000), mix) / 2
     sound += np.random.default_rng(0).normal(size=sound.shape) * np.where(mix, 0.001, 0.2)
     soundfile.write("rx.wav", sound, rate, subtype)
@@ -77,11 +77,11 @@ def test_audio_at_any_rate_and_in_any_channel(cli, rate, subtype, mix):
 
 def test_only_an_output_that_would_replace_the_input_is_refused(cli, refused):
     assert cli("send", "in.txt", "-o", "in.txt").code == 0 and cli("receive", "in.txt").out.splitlines() == LINES
-    assert "is the input too" in refused("send", shutil.copy("in.txt", "in.wav"), "-o", "in.wav")
+    assert "would overwrite an input" in refused("send", shutil.copy("in.txt", "in.wav"), "-o", "in.wav")
 
 
 def test_audio_stays_in_the_voice_band(cli):
-    cli("send", "in.txt", "-o", "tx.wav")
+    cli("send", "in.txt", "-o", "tx.wav", *LM_MAP)
     f, power = signal.welch(*soundfile.read("tx.wav"), nperseg=4096)
     assert power[(f < 300) | (f > 3000)].sum() < 1e-4 * power.sum()
 
@@ -118,23 +118,22 @@ def test_a_live_pipe_is_answered_while_it_stays_open(cli, name, options):
     [
         (["receive", "tx.cf32"], "pass --samples-per-symbol"),
         (["receive", "tx.cf32", "--samples-per-symbol", 1.5], "from 2 to"),
-        (["receive", "tx.cf32", "--format", "mp3", *FOUR], "'mp3', not a complex one"),
+        (["receive", "tx.cf32", "--format", "c99", *FOUR], "'c99', not one such as"),
         (["receive", "tx.cf32", "--format", "wav"], "not WAV audio"),
         (["receive", "tx.wav", "--format", "cf32", *FOUR], "is WAV audio"),
         (["receive", "nan.cf32", *FOUR], "sample 3,000 is NaN"),
         (["receive", "none.wav"], "none.wav: No such file"),
         (["receive", "none.cf32", *FOUR], "none.cf32: No such file"),
-        (["receive", "tx.wav", "tx.wav"], "name one waveform"),
         (["send", "in.txt", "-o", "x", "--samples-per-symbol", 0], "from 2 to 1,024"),
         (["send", "in.txt", "-o", "x.wav", "--symbol-rate", 300], "does not apply to audio"),
         (["send", "in.txt", "-o", "x.cu8"], "only as floats"),
-        (["channel", "tx.wav", "-o", "x", "--channel", "awgn", "--snr", 3], "SigMF alone"),
+        (["channel", "tx.wav", "-o", "x", "--channel", "awgn", "--snr", 3], "name an output that ends in .wav"),
         (["channel", "tx", "-o", "x", "--channel", "tdl-a", "--snr", 3], "one sample a symbol"),
     ],
 )
 def test_mistakes_get_one_error(cli, refused, arguments, cause):
     for name in ("tx", "tx.cf32", "tx.wav"):
-        cli("send", "in.txt", "-o", name, *FOUR)
+        cli("send", "in.txt", "-o", name, *FOUR, *LM_MAP)
     np.append(np.resize(np.fromfile("tx.cf32", "<c8"), 3000), np.nan).astype("<c8").tofile("nan.cf32")
     assert cause in refused(*arguments) and not list(Path().glob("x*"))
 
@@ -147,7 +146,7 @@ def test_through_a_channel_that_others_wrote(cli, sentences, program, example, e
     if not shutil.which(program):
         pytest.skip(f"{program} is not installed")
     Path("in.txt").write_text("\n".join(sentences[:200]))
-    cli("send", "in.txt", "-o", f"sent.{ending}", *FOUR)
+    cli("send", "in.txt", "-o", f"sent.{ending}", *FOUR, *LM_MAP, "--no-checksum")
     subprocess.run([EXAMPLES / example, f"sent.{ending}", f"got.{ending}"], check=True)
     rows = [json.loads(line) for line in cli("receive", f"got.{ending}", *FOUR, "--json").out.splitlines()]
     assert np.mean([semcom.bleu1(a, b["text"]) for a, b in zip(sentences[:200], rows, strict=True)]) >= 0.96

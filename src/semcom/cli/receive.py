@@ -1,55 +1,60 @@
-"""`semcom receive`."""
+"""`semcom receive`: from recordings to answers. `printing.py` shows them."""
 
-import json
-import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tyro.conf import Positional
 
-from semcom.cli.graph import Implied, as_objects
+from semcom.cli.graph import Implied
 from semcom.cli.parsing import parse
+from semcom.cli.printing import Line, Printer, marked  # noqa: F401
+from semcom.cli.shared_options import BothEnds
 from semcom.errors import require
-from semcom.files import display_name
-from semcom.terminal import printable, remark
+from semcom.terminal import remark
 
 if TYPE_CHECKING:
-    from semcom.link.system import Decoded, System
+    from semcom.link.system import System
+    from semcom.radio.capture import Capture
+    from semcom.radio.modem import Modem
 
-    _Received = tuple[System, Iterator[tuple[Decoded, dict[str, Any]]]]
-    """The system, and each burst's answer with what else is known of the burst."""
-
+STATUS_IN_DOUBT = 3
 _CHUNK = 5000
 
 
 @dataclass(frozen=True)
 class Receive:
-    """Turn a recording or a stream of samples back into messages, one line a burst."""
+    """Turn a recording or a stream of samples back into messages, one line a burst.
+
+    The status is 3 if any line was lost or doubted, or if no burst was found.
+    """
 
     recordings: Positional[tuple[Path, ...]]
-    """SigMF, WAV, raw samples, or - for a live pipe. Several receptions of one recording are combined (lm-map)."""
-    samples_per_symbol: float | None = None
-    """Of a waveform, unless it is audio or its metadata says. It need not be whole."""
-    format: str | None = None
-    """wav, or the type of raw samples: cf32, ci16, ci8 or cu8. By default the name's ending tells. A pipe is
-    cf32 with --samples-per-symbol, and wav without."""
+    """SigMF, sound, raw samples, or - for a live pipe. Several receptions of one transmission are combined."""
     system: str | None = None
-    """A built-in name, a trained folder, or module:name. By default the built-in system that the
-    recording names, or else lm-map."""
+    """A built-in name, a trained folder, or module:name. By default it is the built-in system that the recording
+    or the waveform names, or else lm-map."""
     json: bool = False
     """Print each line as an object with its text and confidences."""
+    format: str | None = None
+    """The type of raw samples: cf32, cs16, cs8 or cu8 for IQ, or ri16 for sound. By default the name's ending
+    tells, or else it is cf32. Sound files are known by their content."""
+    sample_rate: float | None = None
+    """In Hz, unless the header, the metadata or the file's name gives it."""
+    symbol_rate: float | None = None
+    """The linear modem's symbols a second in IQ. By default 10,000 and 1,600 are both searched."""
+    samples_per_symbol: float | None = None
+    """The one rate over the other, in place of both. It need not be whole."""
     effort: float = 1.0
-    """Trades time for quality: about how many times the usual search to spend where in doubt (lm-map)."""
-    pretrained: str | None = None
-    """A causal model on Hugging Face, such as HuggingFaceTB/SmolLM2-135M, to rescore doubtful lines (lm-map).
-    Needs the `pretrained` extra."""
+    """Trades time for quality: about how many times the usual search to spend where in doubt."""
     infer: int = 0
     """Add this many implicit terms to each message, after two tabs (graph systems)."""
     device: str = "auto"
     """A torch device."""
+    both_ends: BothEnds = field(default_factory=BothEnds)
 
 
 def receive(program: str, arguments: list[str]) -> None:
@@ -57,49 +62,27 @@ def receive(program: str, arguments: list[str]) -> None:
     require(options.recordings, "name a recording to receive")
     from semcom.radio.capture import is_waveform
 
-    waveform = (
-        options.format or options.samples_per_symbol not in (None, 1) or any(map(is_waveform, options.recordings))
-    )
-    system, answers = _from_waveform(options) if waveform else _from_symbols(options)
-    infer, on_terminal, number = _inference(system, options), sys.stdout.isatty(), 0
-    for number, (answer, about) in enumerate(answers, 1):
-        implied, doubt, error = infer(answer.text) if answer.text else None, _doubt(answer), about.get("error")
-        added = "" if implied is None else "\t".join(["\t", *(name for name, _ in implied)])
-        if options.json:
-            line = json.dumps(_as_object(answer, implied) | about, ensure_ascii=on_terminal)
-        elif on_terminal:
-            line = marked(answer, system) + printable(added) + (f"  \x1b[2m[{doubt}]\x1b[0m" if doubt else "")
-        else:
-            line = (answer.text + added).replace("\n", "\ufffd").replace("\r", "\ufffd")
-        print(line, flush=bool(waveform))
-        if error:
-            remark(f"line {number} is empty: a burst at sample {about['sample']:,} is unreadable, since {error}")
-        elif doubt and not options.json and not on_terminal:
-            remark(f"line {number} is doubtful: {doubt}")
-    if not number:
-        remark(f"{display_name(options.recordings[0])}: no burst was found")
+    told = (options.format, options.sample_rate, options.symbol_rate)
+    waveform = told != (None,) * 3 or options.samples_per_symbol not in (None, 1)
+    waveform = waveform or any(map(is_waveform, options.recordings))
+    printer = Printer(options.json, flush=waveform)
+    infer = _inference(options)
+    for line in _from_waveforms(options, printer) if waveform else _from_symbols(options):
+        printer.show(line, infer(line))
+    sys.stdout.flush()
+    if printer.in_doubt:
+        sys.exit(STATUS_IN_DOUBT)
 
 
-def _from_waveform(options: Receive) -> "_Received":
-    from semcom.radio.capture import read_capture
-    from semcom.radio.listening import listen
-
-    require(len(options.recordings) == 1, "receptions are combined only at one sample a symbol; name one waveform")
-    capture = read_capture(options.recordings[0], options.samples_per_symbol, options.format)
-    system = _system_for(capture.maker, options)
-    return system, (
-        (heard.answer, {key: value for key, value in vars(heard).items() if key != "answer" and value is not None})
-        for heard in listen(system, capture)
-    )
-
-
-def _from_symbols(options: Receive) -> "_Received":
+def _from_symbols(options: Receive) -> Iterator[Line]:
     from semcom.link import simulation
     from semcom.link.system import Observation
+    from semcom.radio.combining import reconcile
     from semcom.radio.recording import read_recording
 
     first, *_ = recordings = [read_recording(name) for name in options.recordings]
-    system, lengths = _system_for(first.maker, options), [length for _, length in first.spans]
+    maker = next((recording.maker for recording in recordings if recording.maker), {})
+    (system,), lengths = _systems(maker, options, any_built_in=False), [length for _, length in first.spans]
     for recording in recordings:
         recording.check_made_by(system)
         require(
@@ -108,62 +91,104 @@ def _from_symbols(options: Receive) -> "_Received":
             "so they are not receptions of one recording",
         )
     simulation.check_lengths(system, lengths, f"{first.path}: ")
-    observations = (
-        Observation(one, repeats=tuple(map(Observation, others)))
-        for one, *others in zip(*(recording.bursts() for recording in recordings), strict=True)
+    for chunk in simulation.chunks(zip(*(recording.bursts() for recording in recordings), strict=True), _CHUNK):
+        answers = simulation.receive(
+            system, [Observation(one, repeats=tuple(map(Observation, others))) for one, *others in chunk]
+        )
+        if len(recordings) > 1:
+            alone = [simulation.receive(system, list(map(Observation, own))) for own in zip(*chunk, strict=True)]
+            answers = list(map(reconcile, zip(*alone, strict=True), answers))
+        yield from (Line(answer, system, {"error": answer.fault}) for answer in answers)
+
+
+def _from_waveforms(options: Receive, printer: Printer) -> Iterator[Line]:
+    from semcom.radio.listening import listen, searched, warm_up
+    from semcom.radio.streams import is_live
+
+    require(sum(str(name) == "-" for name in options.recordings) < 2, "standard input can be read only once")
+    captures = [_capture(name, options) for name in options.recordings]
+    maker = next((capture.maker for capture in captures if capture.maker), {})
+    systems = _systems(maker, options, any_built_in=True)
+    listeners = _modems(systems, maker)
+    if any(map(is_live, options.recordings)):
+        warm_up(listeners)
+    for heard in listen(listeners, *captures):
+        about = {key: value for key, value in vars(heard).items() if key != "answer"}
+        about |= {"inverted": heard.inverted or None, "system": heard.system and heard.system.name}
+        yield Line(heard.answer, heard.system or systems[0], about)
+    for capture in captures:
+        if not printer.lines:
+            rate = f" at {capture.sample_rate:,.10g} samples/s" if capture.sample_rate else ""
+            places = "".join(f"\n  {each}" for each in searched(listeners, capture))
+            for text in f"{capture.name}: no burst was found{rate}. The search was for:{places}".splitlines():
+                remark(text)
+        if capture.damage:
+            remark(f"{capture.name}: {capture.damage}, and any lines with them")
+            printer.count_loss()
+
+
+def _modems(systems: list["System"], maker: Mapping[str, Any]) -> list["Modem"]:
+    """Both modems listen, unless the metadata tells which one wrote the samples."""
+    from semcom.radio.linear.modem import LinearModem
+    from semcom.radio.tones.modem import ToneModem
+
+    modems: list[Modem] = [LinearModem(systems[0], systems[1:])]
+    modems += [ToneModem(system) for system in systems if system.source_code]
+    named = maker.get("modem", LinearModem.name if "samples_per_symbol" in maker else None)
+    return [modem for modem in modems if modem.name == named] or modems
+
+
+def _capture(name: Path, options: Receive) -> "Capture":
+    from semcom.radio.capture import read_capture
+
+    count, symbol_rate, rate = options.samples_per_symbol, options.symbol_rate, options.sample_rate
+    require(symbol_rate is None or symbol_rate > 0, f"--symbol-rate must be above 0, not {symbol_rate}")
+    require(
+        None in (count, symbol_rate, rate), "give two of --samples-per-symbol, --symbol-rate and --sample-rate, not all"
     )
-    chunks = simulation.chunks(observations, _CHUNK)
-    return system, ((answer, {}) for chunk in chunks for answer in simulation.receive(system, chunk))
+    capture = read_capture(
+        name, None if count == 1 else count, options.format, count * symbol_rate if count and symbol_rate else rate
+    )
+    if count or not symbol_rate:
+        return capture
+    require(capture.sample_rate, f"{capture.name}: --symbol-rate needs --sample-rate")
+    require(
+        not all(band.sound for band in capture.bands()), "--symbol-rate does not apply to audio, whose rate is fixed"
+    )
+    return replace(capture, samples_per_symbol=(capture.sample_rate or 0) / symbol_rate)
 
 
-def _system_for(maker: Mapping[str, Any], options: Receive) -> "System":
-    from semcom.systems import BUILT_IN, DEFAULT, load_system
+def _systems(maker: Mapping[str, Any], options: Receive, any_built_in: bool) -> list["System"]:
+    """The system that the user or the metadata names. A waveform that has no metadata may be any built-in one's.
 
-    named = maker.get("system")  # Only ever a built-in one: a recording must not choose what code runs.
-    name = options.system or (str(named) if named in BUILT_IN else DEFAULT)
-    return load_system(name, device=options.device, effort=options.effort, pretrained=options.pretrained)
+    Only ever a built-in system is taken from a recording, which must not choose what code runs or is downloaded.
+    """
+    from semcom.link.options import SystemOptions
+    from semcom.systems import BUILT_IN, DEFAULT, load_systems, options_taken
+
+    named = str(maker.get("system", "")).partition(" ")[0]
+    if options.system or named in BUILT_IN:
+        names = [options.system or named]
+    else:
+        names = list(dict.fromkeys([DEFAULT, *BUILT_IN * (any_built_in and not named)]))
+    shared, rate = options.both_ends, options.both_ends.symbols_per_word
+    if rate is None and "symbols_per_word" in options_taken(names[0]):
+        with suppress(KeyError, ValueError):
+            rate = float(maker["needs"]["symbols_per_word"])
+    settings = SystemOptions(options.device, options.effort, False, shared.pretrained, shared.example_lines(), rate)
+    return load_systems(names, settings)
 
 
-def _inference(system: "System", options: Receive) -> Callable[[str], Implied | None]:
+def _inference(options: Receive) -> Callable[[Line], Implied | None]:
     """What finds a message's implicit terms, if they are asked for."""
     if not options.infer:
-        return lambda message: None
+        return lambda line: None
     from semcom.graph.trained import load_trained_graph
 
     require(options.infer > 0, "--infer must be 0 or more")
     folder = Path(options.system or "")
-    require(system.carries == "terms" and folder.is_dir(), f"{system.name}: --infer needs a graph system's folder")
+    require(options.system and folder.is_dir(), f"{options.system or 'lm-map'}: --infer needs a graph system's folder")
     trained = load_trained_graph(folder)
-    return lambda message: trained.infer(message.split("\t"), options.infer)
-
-
-def marked(answer: "Decoded", system: "System") -> str:
-    """The text for a terminal, with doubtful words underlined in yellow."""
-    from semcom.link.system import DOUBT
-
-    confidences = iter(answer.word_confidences or ())
-
-    def mark(piece: re.Match[str]) -> str:
-        doubtful = piece[1] and next(confidences, 1.0) < DOUBT
-        return f"\x1b[4;33m{printable(piece[0])}\x1b[0m" if doubtful else printable(piece[0])
-
-    return re.sub(r"([^\t]+)|\t" if system.carries == "terms" else r"(\S+)|\s", mark, answer.text)
-
-
-def _doubt(answer: "Decoded") -> str | None:
-    from semcom.link.system import DOUBT
-
-    unsure = answer.confidence is not None and answer.confidence < DOUBT
-    causes = ["not verified"] * (answer.verified is False) + ([f"confidence {answer.confidence:.2f}"] if unsure else [])
-    return ", ".join(causes) or None
-
-
-def _as_object(answer: "Decoded", implied: Implied | None) -> dict[str, object]:
-    row: dict[str, object] = {"text": answer.text, "confidence": answer.confidence}
-    if answer.word_confidences is not None:
-        row["word_confidences"] = [round(confidence, 4) for confidence in answer.word_confidences]
-    if answer.verified is not None:
-        row["verified"] = answer.verified
-    if implied is not None:
-        row["implicit"] = as_objects(implied)
-    return row
+    return lambda line: (
+        trained.infer(line.system.kind.split(line.answer.text), options.infer) if line.answer.text else None
+    )

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from semcom.link.system import Decoded, System
 
+MAX_BURST_SAMPLES = 1 << 26
+MAX_SAMPLES_PER_SYMBOL = 10_000
+
 
 @dataclass(frozen=True)
 class Band:
@@ -86,6 +89,10 @@ class Modem(Protocol):
     @property
     def carrier_hz(self) -> float:
         """The middle of the band when the signal is written as sound."""
+
+    @property
+    def lead_seconds(self) -> float:
+        """The silence before and after the bursts in a sound file, in which a sound card starts and drains."""
 
     @property
     def sample_rate(self) -> float:

@@ -1,53 +1,66 @@
-"""SigMF recordings, with one annotation a burst."""
+"""SigMF recordings with one annotation a burst, and what they say of the system that made them."""
 
-import math
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from semcom.errors import SemcomError, require
-from semcom.files import read_json, replacing, require_version, write_json
+from semcom.files import replacing, write_json
 from semcom.link.system import System
-from semcom.radio.samples import SampleType, encode
-
-VERSION = 1
-MAX_BURST_SAMPLES = 1 << 26
-
-_PREFIX = "semcom:"
-_EXTENSION = {"name": "semcom", "version": "1.0.0", "optional": True}
-
-
-def recording_paths(name: str | Path) -> tuple[Path, Path]:
-    """The data file and the metadata file of a recording, named with or without an ending."""
-    stem = re.sub(r"\.sigmf(-data|-meta)?$", "", str(name))
-    return Path(f"{stem}.sigmf-data"), Path(f"{stem}.sigmf-meta")
+from semcom.radio.modem import MAX_BURST_SAMPLES
+from semcom.radio.samples import encode
+from semcom.radio.sigmf import EXTENSION, PREFIX, VERSION, Dataset, archive_path, read_metadata, recording_paths
 
 
 def describe(system: System) -> dict[str, Any]:
-    """What a recording says of the system that made it. It says nothing of the messages."""
-    return {"system": system.name} | ({"codebook": system.codebook} if system.codebook else {})
+    """What a recording says of the system that made it: its name, codebook and needs. Nothing of the messages."""
+    optional = {"codebook": system.codebook, "needs": dict(system.needs)}
+    return {"system": system.name} | {key: value for key, value in optional.items() if value}
 
 
 def check_maker(place: object, maker: Mapping[str, Any], system: System) -> None:
-    """Refuse a system that would read symbols with the wrong codebook."""
-    needed, made_by = maker.get("codebook"), maker.get("system", system.name)
-    if needed != system.codebook if needed else made_by != system.name:
-        theirs = f"{made_by} (codebook {needed})" if needed else made_by
+    """Refuse a system that would misread what `describe` gave as `maker`, and name the cause. `place` starts it."""
+    codebook, made_by, needs = maker.get("codebook"), maker.get("system", system.name), maker.get("needs", {})
+    other_code = codebook != system.codebook if codebook else made_by != system.name
+    if maker and (not other_code or _family(made_by) == _family(system.name)):
+        for setting in {**needs, **system.needs}:
+            option, theirs, ours = f"--{setting.replace('_', '-')}", needs.get(setting), system.needs.get(setting)
+            if theirs != ours:
+                sent = f"with {option} ({theirs})" if theirs else f"without {option}"
+                here = f"here it is {ours}" if ours else "here it is not given"
+                raise SemcomError(f"{place}: was sent {sent}, but {here}; give both ends the same")
+    if other_code:
+        theirs = f"{made_by} (codebook {codebook})" if codebook else made_by
         ours = f"{system.name} (codebook {system.codebook})" if system.codebook else system.name
         raise SemcomError(f"{place}: made by {theirs}, not by {ours}; name the sender's with --system")
+
+
+def _family(name: object) -> str:
+    """A system's name without the settings that follow it, as in "lm-map + checksum"."""
+    return str(name).partition(" ")[0]
 
 
 def write_recording(
     name: str | Path, bursts: Iterable[Tensor], maker: Mapping[str, Any], sample_rate: float | None = None
 ) -> int:
-    """Write bursts back to back, whole or not at all. Returns the number of samples."""
+    """Write bursts back to back, whole or not at all. Returns the number of samples.
+
+    Args:
+        name: With or without an ending. The files are NAME.sigmf-data and NAME.sigmf-meta.
+        bursts: Each is complex, (samples,).
+        maker: What `describe` says of the system.
+        sample_rate: In Hz, for a waveform.
+    """
     data_path, meta_path = recording_paths(name)
+    require(
+        not (Path(name).is_file() and archive_path(name)),
+        f"{name}: is an archive, which would be read in place of the new recording; choose another name",
+    )
     annotations, start = [], 0
     with replacing(data_path) as draft:
         with draft.open("wb") as file:
@@ -60,100 +73,60 @@ def write_recording(
             **({"core:sample_rate": sample_rate} if sample_rate else {}),
             "core:version": "1.2.0",
             "core:recorder": "semcom",
-            "core:extensions": [_EXTENSION],
-            **{_PREFIX + key: value for key, value in {**maker, "version": VERSION}.items()},
+            "core:extensions": [EXTENSION],
+            **{PREFIX + key: value for key, value in {**maker, "version": VERSION}.items()},
         }
         write_json(meta_path, {"global": header, "captures": [{"core:sample_start": 0}], "annotations": annotations})
     return start
-
-
-class Metadata(NamedTuple):
-    data_path: Path
-    sample_type: SampleType
-    maker: dict[str, Any]
-    sample_rate: float | None
-    content: dict[str, Any]
-
-
-def read_metadata(name: str | Path) -> Metadata:
-    """What a recording says of itself, checked as far as its samples need."""
-    data_path, meta_path = recording_paths(name)
-    meta = read_json(meta_path)
-    require(isinstance(meta, dict) and isinstance(meta.get("global"), dict), f"{meta_path}: not SigMF metadata")
-    header, captures = meta["global"], meta.get("captures")
-    maker = {key.removeprefix(_PREFIX): value for key, value in header.items() if key.startswith(_PREFIX)}
-    require_version(meta_path, maker.pop("version", VERSION), VERSION)
-    count = maker.get("samples_per_symbol", 1)
-    require(isinstance(count, int) and count > 0, f"{meta_path}: semcom:samples_per_symbol is {count!r}, not a count")
-    sample_type = SampleType.named(header.get("core:datatype"), meta_path)
-    require(header.get("core:num_channels", 1) == 1, f"{meta_path}: holds several channels; only one is read")
-    require(
-        not isinstance(captures, list) or not any(isinstance(c, dict) and c.get("core:header_bytes") for c in captures),
-        f"{meta_path}: core:header_bytes is set; only a file of samples alone is read",
-    )
-    require(data_path.is_file(), f"{data_path}: missing")
-    rate = header.get("core:sample_rate")
-    require(
-        all(math.isfinite(value) for value in (rate, *maker.values()) if isinstance(value, float)),
-        f"{meta_path}: holds a number that is NaN or infinite",
-    )
-    return Metadata(data_path, sample_type, maker, rate, meta)
 
 
 @dataclass(frozen=True)
 class Recording:
     """A recording that has been checked. Its bursts are read from disk as they are needed."""
 
-    path: Path
+    dataset: Dataset
     spans: list[tuple[int, int]]
     """Each burst's first sample and length."""
     maker: dict[str, Any]
     """What `describe` said of the system that made it; empty if another program did."""
-    sample_type: SampleType
     sample_rate: float | None
+    """In Hz, where the metadata gives it."""
+
+    @property
+    def path(self) -> Path:
+        """The file that holds the samples."""
+        return self.dataset.path
 
     def bursts(self) -> Iterator[Tensor]:
-        size = self.sample_type.size
-        with self.path.open("rb") as file:
+        """Each burst's samples: complex, (samples,)."""
+        with self.dataset.open() as file:
             for start, count in self.spans:
-                file.seek(start * size)
-                yield torch.from_numpy(self.sample_type.decode(file.read(count * size)))
+                yield torch.from_numpy(self.dataset.sample_type.decode(self.dataset.read(file, start, start + count)))
 
     def check_made_by(self, system: System) -> None:
-        """Refuse a system that would read these symbols with the wrong codebook."""
+        """Refuse a system that would read these symbols with the wrong codebook, prior or rate."""
         check_maker(self.path, self.maker, system)
 
 
 def read_recording(name: str | Path) -> Recording:
-    """Open a recording, and check all of it before anything is decoded."""
-    path, sample_type, maker, sample_rate, meta = read_metadata(name)
-    recording = Recording(path, _spans(meta, recording_paths(name)[1]), maker, sample_type, sample_rate)
-    held = path.stat().st_size // sample_type.size
+    """Open a SigMF recording or archive whose annotations mark its bursts, and check all of it."""
+    meta = read_metadata(name)
+    recording = Recording(meta.dataset, meta.spans(), meta.maker, meta.sample_rate)
+    path, held = recording.path, len(meta.dataset)
+    require(not meta.dataset.sample_type.real, f"{meta.path}: the samples' type is real, not a complex one")
+    require(
+        recording.spans,
+        f"{meta.path}: has no annotations, which mark the bursts; a waveform needs --samples-per-symbol",
+    )
     for number, (start, count) in enumerate(recording.spans, 1):
+        if count > MAX_BURST_SAMPLES:
+            raise SemcomError(f"{meta.path}: annotation {number} has over {MAX_BURST_SAMPLES:,} samples")
         if start + count > held:
             raise SemcomError(
                 f"{path}: cut short: burst {number} ends at sample {start + count:,}, but the file holds {held:,}"
             )
+    meta.check_sha512()
     for number, ((start, _), burst) in enumerate(zip(recording.spans, recording.bursts(), strict=True), 1):
         if not (finite := np.isfinite(burst.numpy())).all():
             raise SemcomError(f"{path}: sample {start + finite.argmin():,}, in burst {number}, is NaN or infinite")
     return recording
-
-
-def _spans(meta: Mapping[str, Any], path: Path) -> list[tuple[int, int]]:
-    annotations, offset = meta.get("annotations"), meta["global"].get("core:offset", 0)
-    if not (isinstance(annotations, list) and annotations):
-        raise SemcomError(f"{path}: has no annotations, which mark the bursts; a waveform needs --samples-per-symbol")
-    spans = []
-    for number, annotation in enumerate(annotations, 1):
-        match annotation, offset:
-            case {"core:sample_start": int(start), "core:sample_count": int(count)}, int() if (
-                start >= offset and 0 < count <= MAX_BURST_SAMPLES
-            ):
-                spans.append((start - offset, count))
-            case _:
-                raise SemcomError(
-                    f"{path}: annotation {number} needs a whole core:sample_start inside the recording "
-                    f"and a core:sample_count from 1 to {MAX_BURST_SAMPLES:,}"
-                )
-    return sorted(spans)

@@ -1,164 +1,249 @@
 """Finding frames in a stream of samples.
 
-Every test is the share of some samples' power, less their mean, that known symbols explain. So none depends on the
-gain, the phase or a DC offset, and white noise over `n` symbols passes a share `s` with probability `(1 - s)^(n - 2)`.
+Each frame goes through four steps, and waits between them for the samples that the next one needs.
+
+1. `search.py` proposes a place and a carrier at which the preamble may be.
+2. `header.py` reads the word after it, which gives the system and the length.
+3. The frame is confirmed if all its known symbols so far, pilots included, give more evidence than noise would.
+4. Once it has ended, `recovery.py` takes its burst out.
 """
 
 import math
-from collections.abc import Generator, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from semcom.link.system import System
-from semcom.radio.linear.frame import MULTIPLES, PREAMBLE, SHORT, WORD, WORDS, Frames, guard
-from semcom.radio.linear.pulse import OVERSAMPLING, TAIL, matched
+from semcom.radio.linear.filterbank import OVERSAMPLING, FilterBank
+from semcom.radio.linear.frame import SHORT, WORD, Layout, guard
+from semcom.radio.linear.header import Headers, Word, best_fit, evidence
+from semcom.radio.linear.pulse import BANDWIDTH, TAIL
 from semcom.radio.linear.recovery import Recovered, recover
+from semcom.radio.linear.search import EXPECTED_REACH, Candidate, Occupied, PreambleSearch, Tuning
+from semcom.radio.tape import Tape
 
-_WORTH_A_LOOK = 0.25  # Of the preamble.
-_SURE = 0.56  # Of the preamble alone, whatever follows.
-_SURE_WITH_HEADER = 0.40  # Of both. Noise passes either bar about once in 10^10 samples.
-_CLEAR_WORD, _WORD_TO_PREAMBLE = 0.38, 0.6  # A header word must reach one, or it is merely the best of many wrong ones.
-_TURNS = np.linspace(-0.015, 0.015, 7)
-_TEMPLATES = (PREAMBLE[:, None] * np.exp(2j * np.pi * np.outer(np.arange(WORD), _TURNS[1::2]))).conj() / WORD**0.5
-_SPAN = OVERSAMPLING * (WORD - 1) + 1
-_MARGIN = 3  # Symbols either side of a frame that its recovery may read.
-_SLAB = 512
+FALSE_ALARMS = 7e-11
+"""The chance that noise passes one test in one symbol period. There are four: with a header or without, at an
+expected carrier or anywhere. A test of `H` hypotheses needs `ln(H / FALSE_ALARMS)` nats, by the union bound."""
+_HYPOTHESES = 2 * 100
+"""About the independent hypotheses in one symbol period and one symbol rate of band: timings times carriers."""
+_PILOT_NATS, _CONFIRMING_SYMBOLS = 12.0, 336
+"""A header that is short of evidence by up to this much waits for the 16 pilots in this many symbols."""
+_INTRUDER_SHARE = 0.56
+"""A preamble inside a frame must explain this much. A frame's own symbols do so once in 5 * 10^9."""
+_SAME_START = 16
+"""Symbols. Frames that start this close together may be one, seen in two views or by its image or its leakage."""
+_MARGIN = TAIL + 3
+"""Symbols either side of a frame that its filter and its equaliser read."""
+_STRETCH_SYMBOLS, _STRETCH_SAMPLES = 4000, 1 << 19
+"""The most that one FFT searches, unless the second is under 400 symbols."""
+_REMEMBERED_CARRIERS = 2
 
 
-class Found(NamedTuple):
-    sample: int
-    """Where the frame's first symbol lies in the stream."""
-    burst: Recovered | None
+@dataclass(eq=False)
+class Frame:
+    """What is known so far of one frame."""
+
+    sample: float
+    """Where its first symbol lies in the stream."""
+    view: int
+    tuning: Tuning
+    share: float
+    """Of its preamble."""
+    needed: float
+    """The evidence that it needs, in nats, given how widely it was searched for."""
+    word: Word | None
+    length: int = 0
+    """Of its burst, in symbols. It is 0 until the frame is confirmed."""
+    layout: Layout | None = None
+    burst: Recovered | None = None
     fault: str | None = None
-    """Why there is no burst."""
+    """Why there will be no burst."""
 
 
-class _Tape:
-    """The part of the filtered stream that is still needed. Methods that may wait for input yield None first."""
+class FrameFinder:
+    """Finds the frames of any of `systems`, within `reach` symbol rates of 0 Hz and in either sideband."""
 
-    def __init__(self, blocks: Iterator[NDArray[np.complex128]]) -> None:
-        self._blocks, self._held = blocks, list[NDArray[np.complex128]]()
-        self._origin = self.end = 0
+    def __init__(self, systems: Sequence[System], samples_per_symbol: float, reach: float) -> None:
+        self._headers, self._search, self._reach = Headers(systems), PreambleSearch(reach), reach
+        self._symbol, self._tape, self._ended = samples_per_symbol, Tape(), False
+        self._searched = 0.0
+        """No frame that starts before this sample is still to be found."""
+        self._found_at: list[Tuning] = []
+        self._open: list[Frame] = []
+        self._closed: list[Frame] = []
+        """Frames that were returned, for as long as they could be found again."""
 
-    def reach(self, stop: int, needed_from: int) -> Generator[None, None, bool]:
-        """Read on to `stop`. False if the stream ends first."""
-        if self.end >= stop:
-            return True
-        spent = max(0, needed_from - _MARGIN * OVERSAMPLING - self._origin)
-        self._held, self._origin = [held[:, spent:] for held in self._held], self._origin + spent
-        while self.end < stop:
-            yield None
-            if (block := next(self._blocks, None)) is None:
-                break
-            self._held.append(block)
-            self.end += block.shape[1]
-        self._held = [np.concatenate(self._held, 1)] if self._held else []
-        return self.end >= stop
+    def feed(self, block: NDArray[np.complex64]) -> list[Frame]:
+        """Take the next samples, (views, samples), and return the frames that have now ended."""
+        self._tape.append(block)
+        return self._advance()
 
-    def part(self, start: int, stop: int) -> NDArray[np.complex128]:
-        return self._held[0][:, start - self._origin : stop - self._origin]
+    def finish(self) -> list[Frame]:
+        """The frames that are left when the stream has ended."""
+        self._ended = True
+        return self._advance()
 
-    def shares(self, start: int, stop: int) -> NDArray[np.float64]:
-        """(views, places): what a preamble at each place would explain."""
-        windows = sliding_window_view(self.part(start, stop + _SPAN - 1), _SPAN, 1)[..., ::OVERSAMPLING]
-        return np.abs(_direction(windows) @ _TEMPLATES).max(2) ** 2
+    def _advance(self) -> list[Frame]:
+        stop = self._tape.end - (WORD if self._ended else 2 * WORD + TAIL) * self._symbol
+        stretch = max(400 * self._symbol, min(_STRETCH_SYMBOLS * self._symbol, _STRETCH_SAMPLES))
+        done = self._ended_frames()
+        while self._searched + self._symbol <= stop:
+            self._search_to(min(stop, self._searched + stretch))
+            done += self._ended_frames()
+        done += self._ended_frames()
+        oldest = min([self._searched, *(frame.sample for frame in self._open)])
+        self._tape.forget(math.floor(oldest - 2 * _MARGIN * self._symbol))
+        return done
 
-    def first_over(self, bar: float, start: int, stop: int) -> int | None:
-        for place in range(start, stop, _SLAB):
-            if (over := (self.shares(place, min(place + _SLAB, stop)) > bar).any(0)).any():
-                return place + int(over.argmax())
-        return None
+    def _search_to(self, stop: float) -> None:
+        """Steps 1 and 2. Expected carriers come first, since their frames spare the wide search most of its work."""
+        bank, origin = self._filtered(self._searched, stop + 2 * WORD * self._symbol, slice(None))
+        places = range(round((self._searched - origin) / bank.step), round((stop - origin) / bank.step))
+        views = range(self._tape.views)
 
+        def listen_at(tunings: Iterable[Tuning]) -> None:
+            found = [each for at in tunings for view in views for each in self._search.at(bank, view, places, at)]
+            self._admit(found, origin, bank.step, 2 * EXPECTED_REACH * len(self._expected()) * len(views))
 
-def _direction(samples: NDArray[np.complex128]) -> NDArray[np.complex128]:
-    """Each row less its mean, at length 1. A constant row, or rounding errors on one, gives next to nothing."""
-    mean = samples.mean(-1, keepdims=True)
-    centred = np.subtract(samples, mean, order="C")
-    parts = centred.view(float)
-    return centred * (np.vecdot(parts, parts)[..., None] + 1e-12 * np.abs(mean) ** 2 + 1e-300) ** -0.5
+        listen_at(expected := self._expected())
+        occupied = []
+        for frame in self._open + self._closed:
+            if frame.length and not frame.fault:
+                span = np.array([frame.sample + _SAME_START * self._symbol, self._end(frame)])
+                band = frame.tuning.carrier - BANDWIDTH, frame.tuning.carrier + BANDWIDTH
+                occupied.append(Occupied(slice(*(span - origin) / bank.step), *band))
+        self._admit(self._search.anywhere(bank, places, occupied), origin, bank.step, 4 * self._reach * len(views))
+        listen_at(new for new in self._expected() if not any(_near(new, old) for old in expected))
+        self._searched = stop
+        self._closed = [frame for frame in self._closed if self._end(frame) + _SAME_START * self._symbol > stop]
 
+    def _expected(self) -> list[Tuning]:
+        """The carriers at which frames were last found, and the nominal one."""
+        return self._found_at + [Tuning(0.0)] * (not any(_near(Tuning(0.0), each) for each in self._found_at))
 
-class Detector:
-    def __init__(self, system: System, blocks: Iterable[NDArray], samples_per_symbol: float) -> None:
-        """`blocks` are (views, samples). Each frame is taken from the view in which it is clearest."""
-        self._system, self._frames, self._samples_per_symbol = system, Frames(system), samples_per_symbol
-        self._tape = _Tape(matched(_flushed(blocks, samples_per_symbol), samples_per_symbol))
-        short = [length - 1 for length in range(1, SHORT + 1) if system.sends_length(length)]
-        self._first_words = np.array([*short, *range(SHORT, SHORT + MULTIPLES)])
-        self._first_conjugates = self._frames.words[self._first_words].conj().T
-
-    def __iter__(self) -> Iterator[Found | None]:
-        """Each frame as soon as it has ended, and None whenever more input is needed."""
-        tape, place = self._tape, _MARGIN * OVERSAMPLING
-        while (yield from tape.reach(place + _SPAN, place)):
-            rise = tape.first_over(_WORTH_A_LOOK, place, stop := tape.end - _SPAN + 1)
-            if rise is None:
-                place = stop
+    def _admit(self, candidates: Iterable[Candidate], origin: int, step: float, band: float) -> None:
+        """Open a frame for each candidate that may be one. `band` is the symbol rates that were searched in all."""
+        needed = math.log(band * _HYPOTHESES / FALSE_ALARMS)
+        for place, view, tuning, share, symbols in sorted(candidates, key=lambda each: -each.share):
+            frame = Frame(origin + place * step, view, tuning, share, needed, None)
+            others = self._open + self._closed
+            twins = [each for each in others if abs(each.sample - frame.sample) < _SAME_START * self._symbol]
+            hosts = [each for each in others if each.sample < frame.sample < self._end(each) and each not in twins]
+            hosts = [each for each in hosts if _overlap(each, frame) and not each.fault]
+            if any(_overlap(each, frame) and each.length and each.share >= share for each in twins):
                 continue
-            yield from tape.reach(rise + _SPAN + 2 * OVERSAMPLING, rise)
-            shares = tape.shares(rise, rise + 2 * OVERSAMPLING)
-            view, later = map(int, np.unravel_index(shares.argmax(), shares.shape))
-            place = yield from self._frame(rise + later, view, shares.max())
+            if hosts and share < _INTRUDER_SHARE:
+                continue
+            frame.word = self._headers.first_word(symbols, share)
+            if not self._confirm(frame):
+                continue
+            twins = [each for each in twins if _same(each, frame)]
+            if any(each in self._closed or _rank(each) >= _rank(frame) for each in twins):
+                continue
+            for host in hosts:
+                if frame.sample < self._end(host) - WORD * self._symbol and not host.burst:
+                    host.fault = "the next burst starts inside it, so samples were lost"
+            self._open = sorted([*(each for each in self._open if each not in twins), frame], key=lambda f: f.sample)
+            self._expect_more_like(frame)
 
-    def _frame(self, start: int, view: int, share: float) -> Generator[Found | None, None, int]:
-        """Yield what starts here, if anything does. Returns the place to go on from."""
-        tape, sample = self._tape, round((start / OVERSAMPLING - TAIL) * self._samples_per_symbol)
-        if not (header := (yield from self._header(start, view, share))):
-            if share < _SURE:
-                return start + OVERSAMPLING // 2
-            yield Found(sample, None, f"its header is damaged, or {self._system.name} is not the system that sent it")
-            return start + _SPAN
-        length, turn = header
-        layout, margin = self._frames.layout(length), _MARGIN * OVERSAMPLING
-        end = start + OVERSAMPLING * (len(layout.known) - 1)
-        stop = end + OVERSAMPLING * (_MARGIN + (guard(len(layout.known)) - guard(0)) // 2)
-        whole = yield from tape.reach(stop, start)
-        if (inside := tape.first_over(_SURE, start + _SPAN, min(end, tape.end) - _SPAN)) is not None:
-            yield Found(sample, None, "the next burst starts inside it, so samples were lost")
-            return inside
-        if whole:
-            yield Found(sample, recover(tape.part(start - margin, stop)[view], margin, layout, turn))
-        else:
-            yield Found(sample, None, "the samples end inside it")
-        return min(end, tape.end) - _SPAN
+    def _expect_more_like(self, frame: Frame) -> None:
+        if frame.word and frame.length:
+            others = [each for each in self._found_at if not _near(each, frame.tuning)]
+            self._found_at, self._headers.expected = [frame.tuning, *others][:_REMEMBERED_CARRIERS], frame.word.sender
 
-    def _header(self, start: int, view: int, share: float) -> Generator[None, None, tuple[int, float] | None]:
-        """The burst's length and about its carrier offset, or None if no header can be read."""
-        first = yield from self._word(start, view, share, PREAMBLE, self._first_conjugates)
-        if not first:
-            return None
-        word, turn = int(self._first_words[first[0]]), first[1]
-        if word < SHORT:
-            return word + 1, turn
-        words = self._frames.words
-        second = yield from self._word(start, view, share, np.append(PREAMBLE, words[word]), words.conj().T)
-        length = (word - SHORT) * WORDS + second[0] + 1 if second else 0
-        return (length, turn) if length > SHORT and self._system.sends_length(length) else None
+    def _confirm(self, frame: Frame) -> bool:
+        """Step 3, if its samples have come. False if the frame proves to be noise."""
+        if frame.length or frame.fault:
+            return True
+        if (word := frame.word) and word.evidence > frame.needed - _PILOT_NATS:
+            frames, length = self._headers.frames[word.sender], word.number + 1
+            sure = length <= SHORT and word.evidence > frame.needed
+            count = 0 if sure else min(_CONFIRMING_SYMBOLS, 2 * WORD + length + length // 16)
+            if not (sure or self._ended or self._tape.end >= frame.sample + (count + TAIL) * self._symbol):
+                return True
+            if length := length if sure else self._weigh_pilots(frame, word, count):
+                frame.length, frame.layout = length, frames.layout(length)
+                return True
+        first, *others = (system.name for system in self._headers.systems)
+        nor = f", nor is any of {', '.join(others)}" if others else ""
+        frame.word, frame.fault = None, f"its header is damaged, or {first} is not the system that sent it{nor}"
+        return evidence(frame.share, WORD) > frame.needed
 
-    def _word(
-        self, start: int, view: int, share: float, before: NDArray[np.complex64], conjugates: NDArray[np.complex64]
-    ) -> Generator[None, None, tuple[int, float] | None]:
-        """Which word follows the symbols `before`, and at which turn, if it is clear."""
-        count = len(before) + WORD
-        if not (yield from self._tape.reach(stop := start + OVERSAMPLING * count, start)):
-            return None
-        seen = self._tape.part(start, stop)[view, ::OVERSAMPLING]
-        turned = (_direction(seen) * np.exp(-2j * np.pi * np.outer(_TURNS, np.arange(count)))).astype(np.complex64)
-        words = turned[:, -WORD:] @ conjugates
-        fits = np.abs((turned[:, :-WORD] @ before.conj())[:, None] + words)
-        turn, word = np.unravel_index(fits.argmax(), fits.shape)
-        own = abs(words[turn, word]) ** 2 / (WORD * np.vdot(turned[0, -WORD:], turned[0, -WORD:]).real + 1e-30)
-        clear = fits[turn, word] ** 2 / count > _SURE_WITH_HEADER and own > min(_CLEAR_WORD, _WORD_TO_PREAMBLE * share)
-        return (int(word), float(_TURNS[turn])) if clear else None
+    def _weigh_pilots(self, frame: Frame, word: Word, count: int) -> int:
+        """The burst's length if the known symbols among the first `count` confirm the frame, or else 0."""
+        samples, start, offset, _ = self._tuned(frame, frame.sample + count * self._symbol)
+        seen = samples[round(start) :: OVERSAMPLING][:count]
+        seen = seen * np.exp(-2j * np.pi * (offset + word.offset) * np.arange(count))
+        length: int | None = word.number + 1
+        if word.number >= SHORT:
+            length = self._headers.long_length(word, seen[2 * WORD : 3 * WORD], frame.share)
+        if not length:
+            return 0
+        pattern, known = self._headers.frames[word.sender].layout(length)
+        times, offsets = np.flatnonzero(known[:count]), np.arange(-0.003, 0.003, 1 / (6 * count))
+        share = best_fit(seen[times], pattern[None, times], times, offsets)[0]
+        # A longer span tells more carriers apart, and a second word adds as many rivals as there are words.
+        tried = self._headers.rivals(word.sender) * count / (2 * WORD) * (2 * SHORT if length > SHORT else 1)
+        return length if max(word.evidence, evidence(share, len(times)) - math.log(tried)) > frame.needed else 0
+
+    def _ended_frames(self) -> list[Frame]:
+        """Step 4, for the frames that are whole and searched through. A long frame does not hold up a later one."""
+        self._open = [frame for frame in self._open if self._confirm(frame)]
+        searching = self._searched < self._tape.end - (2 * WORD + TAIL + 1) * self._symbol
+        done = []
+        for frame in self._open:
+            if searching and self._end(frame) + _SAME_START * self._symbol > self._searched:
+                continue
+            if frame.word and frame.layout and not frame.fault:
+                slip = (guard(len(frame.layout.known)) - guard(0)) / 2 * self._symbol  # What a fast clock may add.
+                if self._tape.end >= self._end(frame) + (0 if self._ended else slip + _MARGIN * self._symbol):
+                    samples, start, offset, tuned = self._tuned(frame, self._end(frame) + slip)
+                    side = -1 if frame.tuning.inverted else 1
+                    burst = recover(samples, start, frame.layout, offset + frame.word.offset, -side * tuned)
+                    frame.burst = burst._replace(carrier_offset=tuned + side * burst.carrier_offset)
+                elif self._ended:
+                    frame.fault = "the samples end inside it"
+            if frame.burst or (
+                frame.fault and (self._ended or frame.sample + _SAME_START * self._symbol < self._searched)
+            ):
+                done.append(frame)
+                self._expect_more_like(frame)
+        self._open, self._closed = [frame for frame in self._open if frame not in done], self._closed + done
+        return done
+
+    def _end(self, frame: Frame) -> float:
+        """The sample of its last symbol, or of its first while its length is not known."""
+        return frame.sample + (len(frame.layout.known) - 1 if frame.layout else 0) * self._symbol
+
+    def _filtered(self, start: float, stop: float, views: slice) -> tuple[FilterBank, int]:
+        """A filter bank over these samples and their margins, and the sample at which its output starts."""
+        origin, end = math.floor(start - _MARGIN * self._symbol), math.ceil(stop + _MARGIN * self._symbol)
+        samples = self._tape.part(max(origin, 0), end)[views]
+        return FilterBank(samples, self._symbol, max(-origin, 0), end - origin), origin
+
+    def _tuned(self, frame: Frame, stop: float) -> tuple[NDArray[np.complex64], float, float, float]:
+        """A frame's filtered samples the right way up, its start and carrier in them, and the filter's carrier."""
+        bank, origin = self._filtered(frame.sample, stop, slice(frame.view, frame.view + 1))
+        (samples,), (tuned,) = bank.channels(0, np.array([frame.tuning.carrier]))
+        start, offset = (frame.sample - origin) / bank.step, frame.tuning.carrier - tuned
+        return (samples.conj(), start, -offset, tuned) if frame.tuning.inverted else (samples, start, offset, tuned)
 
 
-def _flushed(blocks: Iterable[NDArray], samples_per_symbol: float) -> Iterator[NDArray]:
-    """The blocks, then enough silence that a frame whose last symbol is the last sample is still whole."""
-    views = 1
-    for block in blocks:
-        views = len(block)
-        yield block
-    yield np.zeros((views, math.ceil((TAIL + _MARGIN + 1) * samples_per_symbol)))
+def _near(a: Tuning, b: Tuning) -> bool:
+    return a.inverted == b.inverted and abs(a.carrier - b.carrier) < EXPECTED_REACH / 2
+
+
+def _overlap(a: Frame, b: Frame) -> bool:
+    return abs(a.tuning.carrier - b.tuning.carrier) < BANDWIDTH
+
+
+def _same(a: Frame, b: Frame) -> bool:
+    """Of two that start together. They differ only if they lie apart and both have headers, which differ."""
+    return _overlap(a, b) or not (a.word and b.word) or a.word[:2] == b.word[:2]
+
+
+def _rank(frame: Frame) -> tuple[bool, float]:
+    return bool(frame.length), frame.word.evidence if frame.word else evidence(frame.share, WORD)

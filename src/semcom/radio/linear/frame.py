@@ -1,5 +1,6 @@
 """What surrounds a burst on the air: a preamble, a header that gives its length, and pilots."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from semcom.errors import require
 from semcom.link.sequences import qpsk
 from semcom.link.system import System
+from semcom.radio.linear.pulse import TAIL
 
 WORD = 32
 """The symbols of the preamble, and of each word of the header."""
@@ -19,13 +21,16 @@ _PILOT_EVERY = 16
 
 
 class Layout(NamedTuple):
+    """A frame's symbols, each field (symbols,)."""
+
     pattern: NDArray[np.complex64]
     """A known symbol, or else what the burst's own symbol is multiplied by."""
     known: NDArray[np.bool_]
+    """True for the preamble, the header and the pilots."""
 
 
 class Frames:
-    """The header's words derive from the system's codebook, so no other system can read them."""
+    """One system's frames. The header's `words` derive from its codebook, so they also name the system."""
 
     def __init__(self, system: System) -> None:
         self.words = qpsk(f"header {system.codebook or system.name}".encode(), WORDS * WORD).reshape(WORDS, WORD)
@@ -40,7 +45,7 @@ class Frames:
         return Layout(np.append(head, qpsk(b"body", len(pilots))), np.append(np.ones(len(head), bool), pilots))
 
     def wrap(self, burst: NDArray[np.complex64]) -> NDArray[np.complex64]:
-        """The symbols that go on the air."""
+        """The symbols that go on the air for a burst, (symbols,)."""
         symbols, known = self.layout(len(burst))
         symbols[~known] *= burst
         return symbols
@@ -49,3 +54,13 @@ class Frames:
 def guard(symbols: int) -> int:
     """The silence after a frame, in symbols. It lets the receiver finish one frame before the next arrives."""
     return 4 + symbols // 2500
+
+
+def symbol_energy(parts: Iterable[NDArray], samples_per_symbol: float) -> float:
+    """The mean energy of a symbol in modulated frames, each with its tails and its guard, at whatever scale."""
+    energy = symbols = 0.0
+    for part in parts:
+        energy += float(np.square(np.abs(part), dtype=float).sum())
+        periods = len(part) / samples_per_symbol
+        symbols += periods - 2 * TAIL - guard(int(periods))
+    return energy / max(symbols, 1)

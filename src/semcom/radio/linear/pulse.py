@@ -1,7 +1,5 @@
-"""The root-raised-cosine pulse, and the filter that is matched to it."""
+"""The root-raised-cosine pulse (Proakis and Salehi, Digital Communications, section 9.2)."""
 
-from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from functools import cache
 
 import numpy as np
@@ -11,8 +9,8 @@ from numpy.typing import NDArray
 ROLL_OFF = 0.35
 TAIL = 6
 """The symbols that a pulse reaches either side of its centre."""
-OVERSAMPLING = 4
-"""Samples a symbol after the matched filter."""
+BANDWIDTH = 1 + ROLL_OFF
+"""The band that the signal occupies, in symbol rates."""
 
 
 @cache
@@ -30,15 +28,10 @@ def shape(symbols: NDArray[np.complex64], samples_per_symbol: int) -> NDArray[np
     return (sliding_window_view(np.pad(symbols, 2 * TAIL), len(taps)) @ taps[::-1].astype(np.complex64)).ravel()
 
 
-def matched(blocks: Iterable[NDArray], samples_per_symbol: float) -> Iterator[NDArray[np.complex128]]:
-    """Filter a stream, (views, samples) a block, and resample it to `OVERSAMPLING`. It comes `TAIL` symbols late."""
-    from scipy.signal import upfirdn
+def response(frequency: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The pulse's spectrum, at frequencies in cycles a symbol: the square root of a raised cosine.
 
-    up, down = Fraction(OVERSAMPLING / samples_per_symbol).limit_denominator(10_000).as_integer_ratio()
-    taps, held, given = pulse(OVERSAMPLING * down), None, 0
-    for block in blocks:
-        held = block if held is None else np.concatenate([held, block], 1)
-        ready = -(-held.shape[1] * up // down)
-        yield upfirdn(taps, held, up, down)[:, given:ready].astype(complex)
-        spent = max(0, (held.shape[1] - len(taps) // up - 1) // down)  # Whole periods of the resampler.
-        held, given = held[:, spent * down :], ready - spent * up
+    >>> (response(np.array([0, 0.5, 0.7])) ** 2).round(3).tolist()
+    [1.0, 0.5, 0.0]
+    """
+    return np.cos(np.pi / 2 * np.clip((np.abs(frequency) - (1 - ROLL_OFF) / 2) / ROLL_OFF, 0, 1))
