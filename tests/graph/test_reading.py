@@ -97,12 +97,6 @@ def test_a_row_that_may_be_a_header_is_asked_about(read):
     assert named(read(text, columns=("Drug", "disease"))) == expected()
 
 
-def test_an_unfamiliar_header_is_dropped_where_no_link_stands_so_alone(read, capsys):
-    links = [(a, b) for a in "abcdef" for b in "uvwxyz"]
-    assert named(read("drug,disease\n" + "".join(f"{a},{b}\n" for a, b in links))) == expected(links)
-    assert "took 'drug' and 'disease' for a header" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -113,7 +107,7 @@ def test_an_unfamiliar_header_is_dropped_where_no_link_stands_so_alone(read, cap
         ("a,a\n", "no link between two different terms"),
         ('a,b\nb,"c\nc,a\n', "line 2: a quoted cell"),
         ("a b\nb New York\nb c\n", "line 2: has 3 words"),
-        ("a,likes,x\na,hates,y\n", "--columns 1 3"),
+        ("a,likes,x\na,hates,y\n", r"--columns.*\[1\] a \[2\] likes \[3\] x"),
         ("source,target\nsource,a\n", "--header"),
         (b"a,b\nb,\xe9\n", "line 2: not utf-8"),
     ],
@@ -234,4 +228,7 @@ def test_public_graphs_have_their_published_sizes(shared_data, name, terms, link
 
 
 def test_relations_of_real_triples_are_not_terms(shared_data):
-    assert len(load_graph(shared_data / "graphs/umls/train.txt")) == 135
+    graph = load_graph(shared_data / "graphs/umls/train.txt")
+    assert (len(graph), len(graph.relations), len(graph.facts), graph.duplicates) == (135, 46, 5216, 0)
+    graph = load_graph(shared_data / "graphs/wn18rr/valid.txt.xz")
+    assert (len(graph.relations), len(graph.facts) + graph.self_loops) == (11, 3034)

@@ -13,6 +13,7 @@ from semcom.cli.parsing import Command, dispatch, parse
 from semcom.errors import SemcomError, require
 from semcom.files import display_name, read_lines
 from semcom.graph.options import GraphOptions
+from semcom.tables import Row
 from semcom.terminal import printable, remark
 
 COMMANDS = {
@@ -75,7 +76,7 @@ def graph(program: str, arguments: list[str]) -> None:
 
 def score(program: str, arguments: list[str]) -> None:
     options = parse(Score, program, arguments)
-    from semcom.graph.reading.columns import Row, header_columns
+    from semcom.graph.reading.columns import header_columns
     from semcom.graph.terms import UNSEEN
     from semcom.graph.trained import load_trained_graph
 

@@ -1,6 +1,7 @@
 """The messages that graph systems are scored on."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import numpy as np
 from semcom.errors import require
 from semcom.files import display_name, read_lines
 from semcom.graph.options import GraphOptions
-from semcom.graph.reading.load import ending_of, load_graph
+from semcom.graph.reading.formats import format_by_name
+from semcom.graph.reading.load import load_graph
 from semcom.graph.splits import random_walks
 from semcom.graph.terms import split_terms
 from semcom.terminal import remark
@@ -40,7 +42,7 @@ def _holds_messages(path: Path, options: GraphOptions) -> bool:
     """An edge list or triples have two or three cells between tabs, or no tabs at all."""
     if str(path) == "-":
         return True
-    if not path.is_file() or ending_of(path) in (".npz", ".graphml", ".xml", ".gml") or options.columns:
+    if not path.is_file() or replace(options, encoding="utf-8") != GraphOptions() or format_by_name(path) != "auto":
         return False
     lines = (line for _, line in read_lines(path, options.encoding) if line.strip())
     return any(len(split_terms(line)) > 3 for line in islice(lines, _LINES_SAMPLED))

@@ -12,6 +12,7 @@ PILOTS = 8
 """With fewer, a burst of one term is too short to tell from noise unless the SNR is high."""
 
 Header = Literal["auto", "yes", "no"]
+Format = Literal["auto", "table", "adjlist", "matrix", "mtx", "pajek", "graphml", "gexf", "gml", "npz"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,11 @@ class GraphOptions:
     columns: tuple[str, str] | None = None
     """The two columns of a table that hold the terms, by name or by number from 1."""
     encoding: str = "utf-8"
-    """The encoding of a table or a GML file."""
+    """The encoding of a text file. GraphML and GEXF name their own."""
+    format: Format = "auto"
+    """The file's format, where its name and its first lines do not tell. A table has one link a row."""
+    relation: str | None = None
+    """The column of a table, or the attribute of an edge, that holds each link's relation."""
 
     def __post_init__(self) -> None:
         check_fields(self)

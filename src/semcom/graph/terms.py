@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from rapidfuzz import fuzz, process
 
@@ -13,6 +14,7 @@ UNSEEN = -1
 
 _SPACES = re.compile(r"\s+")
 _BREAK = re.compile(r"[\t\n\r\x0b\x0c\x1c-\x1e\x85\xa0\u2028\u2029]")
+_WITH_DECIMALS = re.compile(r"-?(0|[1-9]\d{0,17})\.\d{0,30}([eE]\+?\d{1,2})?")
 _LONGEST_SHOWN = 80
 
 
@@ -24,6 +26,17 @@ def clean(name: str) -> str:
     """
     name = unicodedata.normalize("NFC", name.strip())
     return name if name.isprintable() else _SPACES.sub(lambda run: " " if _BREAK.search(run[0]) else run[0], name)
+
+
+def whole_number(name: str) -> str | None:
+    """A whole number's name without decimals, or None for any other name. Leading zeros stay.
+
+    >>> [whole_number(name) for name in ("007", "2.0", "1.2e+01", "2.5")]
+    ['007', '2', '12', None]
+    """
+    if name.removeprefix("-").isdecimal():
+        return name
+    return str(int(value)) if _WITH_DECIMALS.fullmatch(name) and (value := Decimal(name)) == int(value) else None
 
 
 def split_terms(message: str) -> list[str]:
@@ -52,11 +65,13 @@ class Terms:
         return TERMS.join(self.names)
 
     def find(self, name: str) -> int:
-        """The number of a term, or `UNSEEN`. The quotes that a spreadsheet puts around a name are allowed."""
+        """The number of a term, or `UNSEEN`. What a spreadsheet adds is allowed: quotes, and the `.0` of `2.0`."""
+        if (number := self._numbers.get(name)) is not None:
+            return number
         name = clean(name)
         if name not in self._numbers and len(name) > 2 and name[0] == name[-1] == '"':
             name = clean(name[1:-1].replace('""', '"'))
-        return self._numbers.get(name, UNSEEN)
+        return self._numbers.get(name, self._numbers.get(whole_number(name) or name, UNSEEN))
 
     def spelling(self, name: str) -> str:
         """The name under which a term is kept, however `name` spells it. An unknown name stays as it is."""

@@ -1,17 +1,22 @@
 """One door for every kind of graph: a file, a public data set by name, or a networkx graph."""
 
+from collections.abc import Set
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from semcom.errors import SemcomError, require
-from semcom.files import download
+from semcom.files import display_name, download, read_lines
 from semcom.graph.graph import Graph
 from semcom.graph.options import GraphOptions
+from semcom.graph.reading.formats import format_by_content, format_by_name
 from semcom.graph.reading.tables import read_table
 
 
 class Public(NamedTuple):
+    """A data set's address, and what is checked of a download."""
+
     url: str
     sha256: str | None
     terms: int
@@ -29,23 +34,36 @@ PUBLIC = {
         8158,
     ),
 }
-_COMPRESSED = (".gz", ".xz", ".bz2")
-_UNREAD = (".xlsx", ".xls", ".ods", ".json", ".gexf", ".zip", ".pkl", ".gpickle", ".parquet", ".net")
+_SETTINGS: dict[str, Set[str]] = {
+    "table": {"header", "columns", "relation", "encoding"},
+    "gml": {"relation", "encoding"},
+    **dict.fromkeys(["graphml", "gexf", "networkx"], frozenset({"relation"})),
+    **dict.fromkeys(["adjlist", "matrix", "mtx", "pajek"], frozenset({"encoding"})),
+}
+"""The fields of `GraphOptions` that apply to each format."""
+_FIRST_LINES = 30
 
 
 def load_graph(data: Any, options: GraphOptions = GraphOptions()) -> Graph:
     """Read a file, download `ca-grqc` or `cora-ml`, or convert a networkx graph.
 
-    A name that ends in .graphml, .gml or .npz is read as such, and any other as a table.
+    A file's format is told by `options.format`, or else by its name and its first lines.
+
+    >>> import networkx
+    >>> print(load_graph(networkx.DiGraph([("oak", "tree", {"relation": "is_a"})])))
+    the networkx graph: 2 terms, 1 links, 1 facts of 1 relations; dropped 0 duplicates and 0 self-loops
     """
     if isinstance(data, Graph):
+        _check_options(options, "Graph", data.source)
         return data
     if not isinstance(data, str | Path):
         require(hasattr(data, "number_of_edges"), f"a graph is a path or a networkx graph, not {type(data).__name__}")
         from semcom.graph.reading.structured import from_networkx
 
-        return from_networkx(data)
+        _check_options(options, "networkx", "the networkx graph")
+        return from_networkx(data, relation=options.relation)
     if isinstance(data, str) and data.lower() in PUBLIC and not Path(data).is_file():
+        _check_options(options, "public data", data)
         return _fetch(data.lower())
     return _read(Path(data), options)
 
@@ -53,20 +71,37 @@ def load_graph(data: Any, options: GraphOptions = GraphOptions()) -> Graph:
 def _read(path: Path, options: GraphOptions) -> Graph:
     require(not path.is_dir(), f"{path}: is a folder; name the file that holds the links")
     require(str(path) == "-" or path.exists(), f"{path}: no such file, and not {' or '.join(PUBLIC)}")
-    ending = ending_of(path)
-    require(ending not in _UNREAD, f"{path}: {ending} is not read; save the links as CSV, GraphML or GML")
-    if ending not in (".graphml", ".xml", ".gml", ".npz"):
-        return read_table(path, options)
-    from semcom.graph.reading import structured
+    name, lines = display_name(path), read_lines(path, options.encoding)
+    found = format_by_name(path) if options.format == "auto" else options.format
+    if found == "auto":
+        first = list(islice(lines, _FIRST_LINES))
+        found, lines = format_by_content(path, first, chosen_columns=bool(options.columns)), chain(first, lines)
+    _check_options(replace(options, format="auto"), found, name)
+    if found == "table":
+        return read_table(lines, name, options)
+    from semcom.graph.reading import matrices, structured  # They import networkx, which takes a while.
 
-    if ending == ".npz":
-        return structured.read_npz(path)
-    return structured.read_gml(path, options.encoding) if ending == ".gml" else structured.read_graphml(path)
+    require(str(path) != "-" or found not in ("npz", "graphml", "gexf"), f"{name}: {found} is read only from a file")
+    match found:
+        case "npz":
+            return matrices.read_npz(path)
+        case "mtx":
+            return matrices.read_matrix_market(lines, name)
+        case "matrix":
+            return matrices.read_matrix(lines, name)
+        case "adjlist":
+            return structured.read_adjacency_list(lines, name)
+        case "pajek":
+            return structured.read_pajek(lines, name)
+        case "gml":
+            return structured.read_gml(lines, name, options.relation)
+    return structured.read_xml(path, found == "gexf", options.relation)
 
 
-def ending_of(path: Path) -> str:
-    """The ending that tells a file's format, before any that tells its compression."""
-    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+def _check_options(options: GraphOptions, found: str, name: str) -> None:
+    for setting, value in vars(options).items():
+        applies = setting in _SETTINGS.get(found, ()) or value == getattr(GraphOptions, setting)
+        require(applies, f"{name}: is read as {found}, to which --{setting} does not apply")
 
 
 def _fetch(name: str) -> Graph:

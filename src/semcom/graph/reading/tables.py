@@ -1,121 +1,80 @@
-"""Edge lists, CSV, TSV and triples: finding the separator, the header and the two columns that hold terms."""
+"""Edge lists, CSV, TSV and triples: one link a row, below any title and header."""
 
-import csv
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, islice
-from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from semcom.errors import SemcomError, require
-from semcom.files import display_name, read_lines
 from semcom.graph.graph import Graph, Ints, check_size
 from semcom.graph.options import GraphOptions
-from semcom.graph.reading.columns import Row, header_columns, is_number, looks_like_header, term_columns
-from semcom.graph.terms import Terms, clean
+from semcom.graph.reading.columns import Columns, ambiguous, find_columns, header_columns, is_number, looks_like_header
+from semcom.graph.reading.formats import COMMENT
+from semcom.graph.terms import UNSEEN, Terms, clean, whole_number
+from semcom.tables import DIALECT_LINES, Dialect, Row, find_dialect, read_rows
 from semcom.terminal import remark
 
-_SAMPLE_LINES = 50_000
-_DIALECT_LINES = 200
+Lines = Iterable[tuple[int, str]]
+
+_SAMPLE_ROWS = 50_000
+"""The header and the columns are told from this many rows."""
 _MOST_TITLE_ROWS = 10
-_RARELY_ALONE = 0.05
 _DIGITS = re.compile(r"\d+")
-_COMMENT = re.compile(r"""\s*"?([#%]+([\s,;]|$)|##|%%)""")
 
 
-class _Dialect(NamedTuple):
-    separator: str
-    quotes: bool = True
+def cell_rows(lines: Lines, name: str) -> tuple[Iterator[Row], Dialect]:
+    """The rows that are neither empty nor comments, with their cells cleaned, and how they were split."""
+    lines = iter(lines)
+    head = list(islice(lines, _SAMPLE_ROWS))
+    texts = (text for _, text in head if text.strip() and not COMMENT.match(text))
+    dialect = find_dialect(list(islice(texts, DIALECT_LINES)))
+    rows = read_rows(chain(head, lines), dialect, name, COMMENT)
+    return (Row(line, [clean(cell) for cell in cells]) for line, cells in rows), dialect
 
 
-_DIALECTS = [_Dialect("\t"), _Dialect("\t", quotes=False), *map(_Dialect, ";|, "), _Dialect(" ", quotes=False)]
-
-
-def read_table(path: str | Path, options: GraphOptions) -> Graph:
-    name = display_name(path)
-    lines = read_lines(path, options.encoding)
-    head = list(islice(lines, _SAMPLE_LINES))
-    require(
-        not (head and head[0][1].startswith("%%MatrixMarket")), f"{name}: Matrix Market is not read; save an edge list"
-    )
-    dialect = _dialect([line for line in head if line[1].strip() and not _COMMENT.match(line[1])])
-    rows = _rows(chain(head, lines), dialect, name)
-    sample = list(islice(rows, _SAMPLE_LINES))
+def read_table(lines: Lines, name: str, options: GraphOptions) -> Graph:
+    """The graph in numbered `lines`. Where two readings are possible, the error shows the first rows and asks."""
+    rows, dialect = cell_rows(lines, name)
+    sample = list(islice(rows, _SAMPLE_ROWS))
     require(sample, f"{name}: holds no links")
-    first, *body = _without_titles(sample, options, name)
-    header = options.header == "yes" or (options.header == "auto" and looks_like_header(first, body, options, name))
-    columns = term_columns(first if header else None, body if header else [first, *body], options, name)
-    data: Iterable[Row] = chain(body if header else [first, *body], rows)
-    if header:  # Files that were joined end to end repeat it.
-        data = (row for row in data if row.cells != first.cells)
-    if dialect.separator == " " and not options.columns:
-        data = _unambiguous(data, len(first.cells), name)
-    elif dialect.separator == "\t" and not any(" " in cell for row in body if row.cells[1:] for cell in row.cells):
+    first, *body = sample = _without_titles(sample, options, name)
+    if dialect.separator == "\t" and not any(" " in cell for row in body if row.cells[1:] for cell in row.cells):
         # No name holds a space, so a line with one in place of its tab is not ambiguous.
-        data = (Row(row.line, row.cells[0].split()) if _is_spaced(row, len(first.cells)) else row for row in data)
-    names, pairs = _collect(data, columns, name)
-    if not header and options.header == "auto" and _is_lone_header(first, names, pairs, name):
-        names, pairs = names[2:], pairs[1:] - 2
-    # Terms are numbered by name, so that the order of the rows does not matter.
-    ranks = np.argsort(sorted(range(len(names)), key=names.__getitem__))
-    return Graph.from_pairs(Terms(sorted(names)), ranks[pairs], source=name)
+        rows, sample = _respaced(rows, len(first.cells)), list(_respaced(sample, len(first.cells)))
+    has_header = options.header == "yes" or (options.header == "auto" and looks_like_header(first, body, options, name))
+    if has_header:  # Files that were joined end to end repeat it.
+        rows, sample = (row for row in rows if row.cells != first.cells), [r for r in sample if r.cells != first.cells]
+    if dialect.separator == " " and not options.columns:
+        rows, sample = _unambiguous(rows, len(first.cells), name), list(_unambiguous(sample, len(first.cells), name))
+    columns = find_columns(first if has_header else None, sample, options, name)
+    names, relations, triples = _collect(chain(sample, rows), columns, name)
+    if not has_header and options.header == "auto":
+        _check_first_row(sample, names, triples, name)
+    if columns.relation is None and not options.columns and len(first.cells) > 2:
+        remark(f"{name}: took the terms from columns {columns.head + 1} and {columns.tail + 1}, and ignored the rest")
+    terms, term_numbers = _in_order(numbers_as_names(names))
+    relation_names, relation_numbers = _in_order(relations)
+    triples[:, ::2], triples[:, 1] = term_numbers[triples[:, ::2]], np.append(relation_numbers, UNSEEN)[triples[:, 1]]
+    return Graph.from_facts(terms, relation_names, triples, source=name)
 
 
-def _dialect(lines: list[tuple[int, str]]) -> _Dialect:
-    """The first dialect that splits the most lines. Spaces are the last resort, since names hold them."""
-    texts = [text for _, text in lines[:_DIALECT_LINES]]
+def numbers_as_names(names: list[str]) -> list[str]:
+    """If all names are whole numbers, write them without decimals, as spreadsheets and data frames add those.
 
-    def split(dialect: _Dialect) -> int:
-        try:
-            return sum(sum(map(bool, cells)) > 1 for cells in _reader(texts, dialect))
-        except csv.Error:
-            return 0
-
-    counts = {dialect: split(dialect) for dialect in _DIALECTS}
-    best = max((dialect for dialect in _DIALECTS if dialect.separator != " "), key=counts.__getitem__)
-    if counts[best] and (2 * counts[best] >= len(texts) or counts[best] >= max(counts.values())):
-        return best
-    # A stray quote must be reported as such, not taken as a sign that spaces are the separator.
-    for separator in ";|,":
-        if 2 * sum(separator in text and "{" not in text for text in texts) > len(texts):
-            return _Dialect(separator)
-    return max(_DIALECTS, key=counts.__getitem__)
+    >>> numbers_as_names(["2", "2.0", "007"]), numbers_as_names(["2.0", "2.1"])
+    (['2', '2', '007'], ['2.0', '2.1'])
+    """
+    whole = [whole_number(name) for name in names]
+    return names if None in whole else [str(name) for name in whole]
 
 
-def _reader(texts: Iterable[str], dialect: _Dialect) -> Iterator[list[str]]:
-    if dialect.separator == " ":
-        texts = (text.replace("\t", " ").strip() for text in texts)
-    elif dialect.quotes:  # A strict reader would refuse the spaces after a closing quote.
-        padding = re.compile(f'" +(?={re.escape(dialect.separator)}|$)')
-        texts = (padding.sub('"', text) if '" ' in text else text for text in texts)
-    quoting: Any = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
-    ended = (text + "\n" for text in texts)
-    return csv.reader(ended, delimiter=dialect.separator, quoting=quoting, skipinitialspace=True, strict=True)
-
-
-def _rows(lines: Iterable[tuple[int, str]], dialect: _Dialect, name: str) -> Iterator[Row]:
-    """The rows that are neither empty nor comments, without their empty last cells."""
-    numbers: list[int] = []
-
-    def texts() -> Iterator[str]:
-        for number, text in lines:
-            if numbers or not _COMMENT.match(text):  # Not inside a quoted cell.
-                numbers.append(number)
-                yield text
-
-    try:
-        for cells in _reader(texts(), dialect):
-            while cells and not cells[-1].strip():
-                cells.pop()
-            if cells:
-                yield Row(numbers[0], [clean(cell) for cell in cells])
-            numbers.clear()
-    except csv.Error as error:
-        raise SemcomError(f"{name}, line {numbers[0]}: a quoted cell does not end as it should ({error})") from None
+def _in_order(names: list[str]) -> tuple[Terms, Ints]:
+    """Names are numbered in order, so that the order of the rows does not matter. Also gives each one's number."""
+    numbers = {name: number for number, name in enumerate(sorted(set(names)))}
+    return Terms(numbers), np.array([numbers[name] for name in names], np.int64)
 
 
 def _without_titles(rows: list[Row], options: GraphOptions, name: str) -> list[Row]:
@@ -139,8 +98,10 @@ def _without_titles(rows: list[Row], options: GraphOptions, name: str) -> list[R
     return rows[start:]
 
 
-def _is_spaced(row: Row, width: int) -> bool:
-    return len(row.cells) == 1 and len(row.cells[0].split()) == width
+def _respaced(rows: Iterable[Row], width: int) -> Iterator[Row]:
+    for row in rows:
+        words = row.cells[0].split() if len(row.cells) == 1 else []
+        yield Row(row.line, words) if len(words) == width else row
 
 
 def _unambiguous(rows: Iterable[Row], width: int, name: str) -> Iterator[Row]:
@@ -148,41 +109,45 @@ def _unambiguous(rows: Iterable[Row], width: int, name: str) -> Iterator[Row]:
     for row in rows:
         if len(row.cells) > max(width, 2) and not (is_number(row.cells[2]) or row.cells[2].startswith(("{", "#"))):
             raise SemcomError(
-                f"{name}, line {row.line}: has {len(row.cells)} words where the first row has {width}; "
-                "if names hold spaces, quote them, or separate the terms with tabs"
+                f"{name}, line {row.line}: has {len(row.cells)} words where the first row has {width}; if names hold "
+                "spaces, quote them or separate the terms with tabs; if it is an adjacency list, pass --format adjlist"
             )
         yield row
 
 
-def _collect(rows: Iterable[Row], columns: tuple[int, int], name: str) -> tuple[list[str], Ints]:
-    """The names in order of appearance, and each row's pair of numbers."""
-    numbers: dict[str, int] = {}
-    ends = array("i")
+def _collect(rows: Iterable[Row], columns: Columns, name: str) -> tuple[list[str], list[str], Ints]:
+    """The terms and the relations in order of appearance, and (rows, 3) numbers of head, relation and tail."""
+    terms: dict[str, int] = {}
+    relations: dict[str, int] = {}
+    triples, (head, tail, typed) = array("i"), columns
     for count, (line, cells) in enumerate(rows):
-        for column in columns:
+        for column in (head, tail):
             if column >= len(cells) or not cells[column]:
                 raise SemcomError(
                     f"{name}, line {line}: column {column + 1} is empty, and a link needs two terms "
                     "(--columns chooses other columns)"
                 )
-            ends.append(numbers.setdefault(cells[column], len(numbers)))
+            triples.append(terms.setdefault(cells[column], len(terms)))
+        relation = cells[typed] if typed is not None and typed < len(cells) else ""
+        triples.append(relations.setdefault(relation, len(relations)) if relation else UNSEEN)
         if not count % 10_000:
-            check_size(name, len(numbers), count)
-    return list(numbers), np.asarray(ends, np.int64).reshape(-1, 2)
+            check_size(name, len(terms), count)
+    require(typed is None or relations, f"{name}: the column of relations is empty")
+    return list(terms), list(relations), np.asarray(triples, np.int64).reshape(-1, 3)[:, [0, 2, 1]]
 
 
-def _is_lone_header(first: Row, names: list[str], pairs: Ints, name: str) -> bool:
-    """Whether the first row, in unfamiliar words, is a header: its names stand nowhere else, and fit no pattern."""
-    alone = (np.bincount(pairs.ravel())[pairs] == 1).all(1)
-    if len(pairs) == 1 or not alone[0] or any(map(is_number, first.cells)):
-        return False
-    forms = {_DIGITS.sub("0", term) for term in names[2:_SAMPLE_LINES]}
-    if all(_DIGITS.sub("0", term) in forms for term in names[:2]):
-        return False
-    place, words = f"{name}, line {first.line}", f"{names[0]!r} and {names[1]!r}"
-    require(
-        alone.mean() <= _RARELY_ALONE,
-        f"{place}: cannot tell whether {words} are a header or a link; pass --header yes or --header no",
-    )
-    remark(f"{place}: took {words} for a header, as they stand nowhere else; pass --header no if they are a link")
-    return True
+def _check_first_row(rows: Sequence[Row], names: list[str], triples: Ints, name: str) -> None:
+    """Ask about a first row that could be a header in unfamiliar words, or the counts of the terms and the links."""
+    cells, ask = rows[0].cells, "pass --header yes or --header no"
+    if len(triples) == 1:
+        return
+    if all(cell.isdecimal() for cell in cells):
+        counts = [int(cell[:12]) for cell in cells]
+        if counts[-1] == len(triples) - 1 and counts[0] >= len(np.unique(triples[1:, ::2])):
+            raise ambiguous(name, rows, f"cannot tell whether this row is a link, or counts the terms and links; {ask}")
+    alone = not np.isin(triples[0, ::2], triples[1:, ::2]).any()
+    if not alone or any(map(is_number, cells)) or (triples[0, 1] != UNSEEN and triples[0, 1] in triples[1:, 1]):
+        return
+    forms = {_DIGITS.sub("0", term) for term in names[2:_SAMPLE_ROWS]}
+    if not all(_DIGITS.sub("0", term) in forms for term in names[:2]):
+        raise ambiguous(name, rows, f"cannot tell whether this row is a header or a link; {ask}")
