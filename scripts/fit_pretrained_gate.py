@@ -19,9 +19,11 @@ from semcom.text.priors.pretrained.evidence import FLOOR
 from semcom.text.priors.pretrained.mixing import GATE_OUTPUTS
 from semcom.text.priors.pretrained.model import Predictor, PretrainedModel
 
-HIDDEN, CANDIDATES, STEPS, BATCH, WEIGHT_DECAY = 24, 63, 1500, 512, 1e-3
+HIDDEN, CANDIDATES, STEPS, BATCH, WEIGHT_DECAY = 24, 63, 2000, 512, 4e-4
 # The logs span many nats, so their weights are learned in smaller steps.
-STRIDES = torch.tensor([[0.15 if name in ("sharpness", "agreement") else 1.0] for name, size in GATE_OUTPUTS.items() for _ in range(size)])
+STRIDES = torch.tensor(
+    [[0.15 if name in ("sharpness", "agreement") else 1.0] for name, size in GATE_OUTPUTS.items() for _ in range(size)]
+)
 LINES = {"disaster": 300, "everyday": 800, "plain": 300, "verbatim": 150, "german": 30, "greek": 6}
 EXAMPLES = (30, 10, 60, 30)  # A topic's lines are cut into as many parts, each read after this many of the others.
 
@@ -83,7 +85,9 @@ def observations(texts):
             chosen = random.Random(part).sample(others, 4 if topic == "greek" else examples)
             runs.append((examples, chosen, own))
         for examples, chosen, own in runs:
-            yield from ((topic, examples, *pair) for pair in zip(own, observe(Predictor(model, chosen), own), strict=True))
+            yield from (
+                (topic, examples, *pair) for pair in zip(own, observe(Predictor(model, chosen), own), strict=True)
+            )
 
 
 def joined(tables):

@@ -57,7 +57,9 @@ def remember(heads: Floats, nodes: NDArray[np.int64], levels: NDArray[np.int16],
 
 
 @compiled(error_model="numpy")
-def attend_to_prompt(queries: Floats, keys: Matrix, values: Matrix, visible: NDArray[np.int64]) -> tuple[Floats, Floats]:
+def attend_to_prompt(
+    queries: Floats, keys: Matrix, values: Matrix, visible: NDArray[np.int64]
+) -> tuple[Floats, Floats]:
     """Softmax attention of `queries`, (tokens, heads, size), each to the first `visible` positions of the prompt.
 
     The heads share one head of `keys`, (positions, size), and of `values`, (size, positions). Returns the mean

@@ -17,7 +17,6 @@ from semcom.text.priors.pretrained.matrix import Matrix, multiply, pack, rows_of
 from semcom.text.priors.pretrained.tree import Indices, Tree
 from semcom.text.priors.pretrained.workers import Workers
 
-
 Memory = list[tuple[Matrix, Matrix]]
 """The prompt's keys and values in one layer, for each head that has them."""
 

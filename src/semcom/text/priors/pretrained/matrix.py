@@ -125,7 +125,9 @@ def _tile(typing: Any, levels: Any, first: Any, weights: Any, sums: Any, height:
                     if i == 0:
                         _prefetch(builder, at(panel, builder.add(row, index(_PREFETCH * PANEL + j)), ir.IntType(8)))
                     offset = builder.add(builder.mul(builder.add(arguments[1], index(i)), pairs), loop.index)
-                    pair = builder.insert_element(total(None), builder.load(at(inputs, offset, int32), align=2), int32(0))
+                    pair = builder.insert_element(
+                        total(None), builder.load(at(inputs, offset, int32), align=2), int32(0)
+                    )
                     x = builder.bitcast(pick(pair, [0] * lanes), narrow)
                     w = builder.load(at(panel, builder.add(row, index(j)), narrow), align=2)
                     product = builder.mul(builder.sext(x, wide), builder.sext(w, wide))

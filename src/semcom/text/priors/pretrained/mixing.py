@@ -31,7 +31,10 @@ GATE_OUTPUTS = {
     "classes": CLASSES,
 }
 """The gate's outputs in order, and how many there are of each."""
-_PARTS = [slice(stop - size, stop) for size, stop in zip(GATE_OUTPUTS.values(), accumulate(GATE_OUTPUTS.values()), strict=True)]
+_PARTS = [
+    slice(stop - size, stop)
+    for size, stop in zip(GATE_OUTPUTS.values(), accumulate(GATE_OUTPUTS.values()), strict=True)
+]
 
 
 class Prediction(NamedTuple):

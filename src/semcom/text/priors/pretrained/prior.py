@@ -1,20 +1,19 @@
 """A pretrained model as the prior of the arithmetic code, as in arXiv 2501.04285, but exact on every machine."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from semcom.compiled import compiled
 from semcom.link.bits import Bits, PriorIdentity, PriorKind
-from semcom.link.simulation import chunks
+from semcom.link.simulation import chunks, in_threads
 from semcom.text.priors.interface import Prior, Reading
 from semcom.text.priors.pretrained.arithmetic import Floats
-from semcom.text.priors.pretrained.mixing import History, Prediction
+from semcom.text.priors.pretrained.evidence import History
+from semcom.text.priors.pretrained.mixing import Prediction
 from semcom.text.priors.pretrained.model import Predictor, PretrainedModel
 from semcom.text.priors.pretrained.tree import Tree
 from semcom.text.priors.pretrained.workers import Workers
@@ -62,8 +61,7 @@ class PretrainedPrior:
             return np.array([_interval(prediction.probabilities, token) for prediction, token in line])
 
         whole = self.predictor.whole_lines(self.predictor.encode(lines))
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return [each for batch in chunks(whole, _OPEN_LINES) for each in pool.map(own_intervals, batch)]
+        return [each for batch in chunks(whole, _OPEN_LINES) for each in in_threads(own_intervals, batch)]
 
     def read(self, codes: Sequence[Bits], decoders: Sequence[Decoder]) -> list[Reading | None]:
         predictor, vocabulary, llama = self.predictor, self.predictor.vocabulary, self.predictor.model.llama
