@@ -28,9 +28,12 @@ from semcom.link.checks import check_cut_channel, check_power
 from semcom.link.simulation import observe, receive, simulate, transmit
 from semcom.link.system import Decoded, Observation, Receiver, SideInformation, System, Transmitter
 from semcom.radio.capture import Capture, read_capture
-from semcom.radio.linear.waveform import Waveform, modulate, write_waveform
+from semcom.radio.linear.modem import LinearModem
 from semcom.radio.listening import Heard, listen
+from semcom.radio.modem import Modem
 from semcom.radio.recording import Recording, describe, read_recording, write_recording
+from semcom.radio.tones.modem import ToneModem
+from semcom.radio.waveform import Waveform, modulate, write_waveform
 from semcom.systems import load_channel, load_system, trained_folder
 from semcom.text.codec.train import train_codec
 from semcom.text.corpus import Corpus, load_corpus
@@ -70,7 +73,9 @@ __all__ = [
     "GraphOptions",
     "Heard",
     "IsacConfig",
+    "LinearModem",
     "LmMapConfig",
+    "Modem",
     "Observation",
     "Rayleigh",
     "Receiver",
@@ -86,6 +91,7 @@ __all__ = [
     "Tdl",
     "TermScores",
     "TextScores",
+    "ToneModem",
     "TrainedGraph",
     "Transmitter",
     "VgaeConfig",

@@ -19,7 +19,7 @@ from semcom.training.folder import read_config, system_files
 
 SHIPPED = ("lm-map", "ti-gsc", "deepsc")
 """The built-in systems that come with weights."""
-DIGITAL = ("lm-exact", "lm-ldpc", "huffman-cc", "fixed-cc")
+DIGITAL = ("lm-exact", "lm-ldpc", "huffman-cc", "huffman-turbo", "fixed-cc")
 """The built-in systems that are not trained. Their source codes use the shipped `lm-map`'s statistics."""
 BUILT_IN = SHIPPED + DIGITAL
 DEFAULT = SHIPPED[0]
@@ -29,7 +29,7 @@ _FAMILIES = {
     "lm-map": "semcom.text.lmmap.loading:FAMILY",
     "lm-exact": "semcom.text.exact.loading:FAMILY",
     "lm-ldpc": "semcom.text.digital.loading:LM_LDPC",
-    **dict.fromkeys(("huffman-cc", "fixed-cc"), "semcom.text.digital.loading:CHARACTER_CODES"),
+    **dict.fromkeys(("huffman-cc", "huffman-turbo", "fixed-cc"), "semcom.text.digital.loading:CHARACTER_CODES"),
     **dict.fromkeys(("ti-gsc", "deepsc"), "semcom.text.tigsc.loading:FAMILY"),
     "codec": "semcom.text.codec.loading:FAMILY",
     **dict.fromkeys(GRAPH_SYSTEMS, "semcom.graph.loading:FAMILY"),

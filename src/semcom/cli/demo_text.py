@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from semcom.cli.receive import marked
+from semcom.cli.printing import marked
 from semcom.link.channels.block_fading import Channel
 from semcom.link.simulation import fade_db, observe, simulate, transmit
 from semcom.link.system import SideInformation, System

@@ -13,7 +13,7 @@ COMMANDS = {
     "demo": Command("semcom.cli.demo:demo", "Watch sentences and terms cross a fading channel."),
     "train": Command("semcom.cli.train:train", "Train a system on your own data."),
     "send": Command("semcom.cli.send:send", "Turn messages into a SigMF recording, radio samples or audio."),
-    "channel": Command("semcom.cli.channel:channel", "Pass a recording through a channel."),
+    "channel": Command("semcom.cli.channel:channel", "Pass a recording, a waveform or sound through a channel."),
     "receive": Command("semcom.cli.receive:receive", "Turn a recording or a live stream back into messages."),
     "eval": Command("semcom.cli.evaluate:evaluate", "Score systems across channels and SNRs."),
     "plot": Command("semcom.cli.plot:plot", "Draw result files."),

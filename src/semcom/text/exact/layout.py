@@ -28,8 +28,8 @@ _MAX_CODE_BITS = 8 * MAX_LINE_BYTES + 7
 # under 8 symbols a word on plain Europarl validation lines.
 _PER_LINE = 30_000
 _PER_BIT = {
-    PriorKind.SHIPPED: 950,
-    PriorKind.TRAINED: 950,
+    PriorKind.SHIPPED: 944,
+    PriorKind.TRAINED: 944,
     PriorKind.PRETRAINED: 1000,
     PriorKind.PRETRAINED_WITH_EXAMPLES: 1080,
 }

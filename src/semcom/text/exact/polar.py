@@ -8,6 +8,7 @@ The last leaf inverts every bit, as a half turn of the phase does. It is sent as
 phase only within a half turn.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,7 +21,6 @@ from semcom.link.sequences import keyed_bytes
 
 TO_LEFT, TO_RIGHT, JOIN, LEAF = range(4)
 """The steps of a walk through the tree: into `a`, into `b`, back up with both, and at one bit."""
-DESIGN = [0.6, 0.0]
 
 
 class PolarCode(NamedTuple):
@@ -39,8 +39,10 @@ def polar_code(bits: int, length: int) -> PolarCode:
     """The code that carries so many bits in `length`, which must be more."""
     steps = _walk(length)
     # The leaves are ranked as if on an erasure channel, which takes products alone and so gives one order on every
-    # machine. A better channel than the real one favours distance over reliability, as a long list wants.
-    erasures = _erasure_probabilities(steps, length, DESIGN[0] * (1 - bits / length))
+    # machine. One that erases (1 - rate)^1.5 is better than the code needs. That favours distance over reliability, as
+    # a long list wants, and did best in simulation at rates from 0.1 to 0.5.
+    redundancy = 1 - bits / length
+    erasures = _erasure_probabilities(steps, length, redundancy * math.sqrt(redundancy))
     erasures[-1] = 0
     free = np.zeros(length, bool)
     free[length - 1 - np.argsort(erasures[::-1], kind="stable")[: bits + 1]] = True

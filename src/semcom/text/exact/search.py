@@ -12,8 +12,8 @@ from semcom.text.exact.layout import bit_placement
 from semcom.text.exact.list_decoding import list_decode
 from semcom.text.exact.polar import PolarCode, blocks_of
 
-# The sizes of the lists, and how many of a short list's best are offered. They were chosen on validation lines in
-# Rayleigh fading, where a last list of twice the size delivers under 0.2% more.
+# The sizes of the lists, and how many of a short list's best are offered. The bound on wrong lines ends most searches
+# a few hundred candidates deep, so a longer last list adds little.
 _FIRST_LIST, _SHORT_LIST, _LONG_LIST = 4, 32, 1024
 _OFFERED = 3
 _MAX_LIST_BITS = 1 << 25  # Bounds the memory of a long list of long words.
