@@ -31,12 +31,14 @@ def main() -> None:
     parser.add_argument("-o", "--output", required=True)
     parser.add_argument("--steps", type=int, default=1500)
     options = parser.parse_args()
+    semcom.tune_process()
     corpus = semcom.load_corpus(options.data)
     corpus = replace(corpus, train=corpus.train[:100_000])
     messages, rows = [semcom.plain(line) for line in corpus.valid[:1500]], []
     for channel, trials in [("rayleigh", TRIALS), ("rician", TRIALS[:3])]:
         for w2, syntactic, semantic in trials:
-            gan = semcom.GanConfig(adversarial_weight=w2, syntactic_weight=syntactic, semantic_weight=semantic)
+            weights = {"adversarial_weight": w2, "syntactic_weight": syntactic, "semantic_weight": semantic}
+            gan = semcom.GanConfig(**weights, suppression_trains_encoder=True)
             with tempfile.TemporaryDirectory() as folder:
                 config, run = semcom.AutoencoderConfig(channel=channel), semcom.RunOptions(steps=options.steps, seed=1)
                 semcom.train_tigsc(corpus, folder, config, gan, run, form="plain", start_from=options.base)

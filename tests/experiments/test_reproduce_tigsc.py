@@ -5,8 +5,9 @@ from scipy import stats
 
 import semcom
 from semcom.experiments.points import curve, read_points
-from semcom.experiments.tigsc import claims, figures, study
+from semcom.experiments.tigsc import claims, fair, figures, study
 from semcom.experiments.tigsc.models import learned
+from semcom.training.folder import WEIGHTS, load_tensors, read_config
 
 
 @pytest.fixture
@@ -56,7 +57,10 @@ def test_a_paired_difference_has_the_paired_interval():
 
     point = next(claims.compare(Measured, claims.Comparison("difference", first, second)))
     wanted = stats.ttest_rel(scores[first][0], scores[second][0]).confidence_interval()
-    assert np.allclose(point.estimate[1:], wanted, atol=1e-5)
+    unpaired = stats.ttest_ind(scores[first][0], scores[second][0]).confidence_interval()
+    # It is wider than Student's, since it allows for rare large differences that the sample missed.
+    assert point.estimate.value == pytest.approx(np.mean(wanted), abs=1e-5)
+    assert unpaired.low / 4 < point.estimate.low < wanted.low < wanted.high < point.estimate.high < unpaired.high / 3
 
 
 def test_curves_that_share_a_file_are_the_same_measurement():
@@ -64,3 +68,35 @@ def test_curves_that_share_a_file_are_the_same_measurement():
     for figure in figures.FIGURES.values():
         for each in figure.curves:
             assert by_name.setdefault(each.name, each[1:]) == each[1:]
+
+
+def test_the_frozen_experiment_changes_only_the_suppressor(reproduce, tmp_path):
+    assert "5 models to train and 6 curves" in reproduce("--figure", "frozen").err
+    before, after = (load_tensors(tmp_path / "models" / f"rayleigh-{name}" / WEIGHTS)[0] for name in ("csi", "frozen"))
+    assert all(torch.equal(before[name], after[name]) for name in before) and len(after) > len(before)
+    (row, *_) = semcom.read_results(tmp_path / "measured" / "rayleigh-csi-withheld-in-rayleigh.json")
+    assert row.side_information == "none"
+    compared = "frozen deepsc with a suppressor against deepsc, its CSI taken away"
+    assert len(curve(read_points(tmp_path / "frozen.json"), "bleu1 gain", compared, "rayleigh")) == 9
+    assert (tmp_path / "frozen.png").exists()
+
+
+def test_the_cold_start_has_neither_help_and_the_ablations_drop_one_term(reproduce, tmp_path, monkeypatch):
+    assert "12 models to train" in reproduce("--figure", "cold", "--estimate").err
+    assert "11 models to train" in reproduce("--figure", "ablations", "--estimate").err
+    monkeypatch.setitem(study.SCALES, "quick", study.Scale(100, 1, 1, 500, 1, 4))
+    for name in ("cold", "ablations"):  # The first comparison of each stands for the rest.
+        first = fair.Experiment(fair.EXPERIMENTS[name].comparisons[:1])
+        monkeypatch.setitem(figures.FIGURES, name, figures.Figure(first.curves, first.write, None))
+    assert reproduce("--figure", "cold", "ablations").code == 0
+    configs = {path.name.removeprefix("rician-"): read_config(path) for path in (tmp_path / "models").iterdir()}
+    for name in ("cold-jot", "cold-blind"):
+        assert (configs[name]["start"], configs[name]["autoencoder"]["aligned"]) == (None, False)
+    assert configs["strong-no-adversarial"]["gan"] == configs["strong"]["gan"] | {"adversarial_weight": 0}
+    assert curve(read_points(tmp_path / "cold.json"), "validation loss", "deepsc, cold", "rician")[-1][0] == 6
+
+
+@pytest.mark.parametrize("paper", ["ti-gsc", "isac"])
+def test_no_input_is_overwritten(refused, corpus_file, tmp_path, paper):
+    (tmp_path / "figure-6.png").symlink_to(corpus_file)
+    assert "would overwrite an input" in refused("reproduce", paper, "--data", corpus_file, "-o", tmp_path)

@@ -17,6 +17,7 @@ from semcom.training import loop
 from semcom.training.folder import CONFIG, LOG, WEIGHTS, load_tensors
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+STORED = Path(__file__).parents[1] / "stored" / "codec-v1"
 TINY = CodecConfig(vocabulary=300, batch=16, learning_rate=0.05)
 SMALL = semcom.AutoencoderConfig(vocabulary=300, width=16, heads=2, feed_forward=16, batch=16, learning_rate=0.02)
 
@@ -42,6 +43,15 @@ def linear(vocabulary):
     encoder, decoder = nn.Embedding(vocabulary, 8), nn.Linear(8, vocabulary)
     decoder.weight = encoder.weight
     return encoder, nn.Sequential(nn.Dropout(0.01), decoder)
+
+
+def test_a_stored_codec_opens():
+    """The folder and its recording were written by the first release that had codecs."""
+    system = semcom.load_system(STORED / "model", code=untied)
+    recording = semcom.read_recording(STORED / "line")
+    recording.check_made_by(system)
+    (answer,) = semcom.receive(system, [semcom.Observation(burst) for burst in recording.bursts()])
+    assert answer.text == "the court supports the report"
 
 
 def last_row(folder):

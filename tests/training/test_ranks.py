@@ -26,6 +26,8 @@ PROGRAM = """
 import os, sys
 from dataclasses import asdict
 import semcom
+from torch import nn
+from semcom.text.codec import train as codec
 from semcom.text.lmmap import train as lmmap
 from semcom.text.tigsc import train as tigsc
 from semcom.training import device, loop
@@ -38,13 +40,15 @@ def fit_and_keep(job, folder, run):
     loop.fit(job, folder, run)
     save_tensors(folder / f"rank-{os.environ.get('RANK', 0)}", job.model.state_dict())
 
-tigsc.fit = lmmap.fit = fit_and_keep
+tigsc.fit = lmmap.fit = codec.fit = fit_and_keep
 corpus, run = semcom.load_corpus(data), semcom.RunOptions(steps=6, device="cpu")
 config = semcom.AutoencoderConfig(vocabulary=400, width=32, feed_forward=32, batch=15)
 with semcom.across_ranks():
     for scheme in ("jot", "aot"):
         gan = semcom.GanConfig(scheme, suppressor_width=8, critic_width=8)
         semcom.train_tigsc(corpus, f"{out}/{scheme}", config, gan, run)
+    build = lambda tokens: (nn.Embedding(tokens, 8), nn.Linear(8, tokens))
+    codec.train_codec(corpus, f"{out}/codec", build, run=run, channel=semcom.Doppler(0.01))
     semcom.train_lmmap(corpus, f"{out}/lm-map", run=run)
     rows = semcom.evaluate([semcom.load_system("fixed-cc")], [*corpus.test, "UPPER"], [semcom.Rician()], [12])
     semcom.write_results(rows, f"{out}/rank-{os.environ.get('RANK', 0)}.json")
@@ -60,7 +64,7 @@ def runs(corpus_file, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("system", ["jot", "aot", "lm-map"])
+@pytest.mark.parametrize("system", ["jot", "aot", "codec", "lm-map"])
 def test_ranks_stay_identical_and_match_one_process(runs, system):
     alone, first, second = (
         torch.cat([tensor.flatten() for tensor in load_tensors(runs / name / system / rank)[0].values()])

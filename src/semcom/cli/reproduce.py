@@ -7,9 +7,12 @@ from typing import Annotated, Literal
 from tyro.conf import arg
 
 from semcom.cli.parsing import Command, dispatch, parse
-from semcom.terminal import printable, remark
+from semcom.files import protect_inputs
+from semcom.terminal import columns, printable, remark
 from semcom.text.options import CorpusOptions
 from semcom.training.process import tune_process
+
+FigureName = Literal["6", "7", "8", "9", "10", "11", "12", "13", "ours", "claims", "cold", "ablations", "frozen"]
 
 PAPERS = {
     "ti-gsc": Command("semcom.cli.reproduce:ti_gsc", "Text without CSI: Figures 6 to 13, and every system together."),
@@ -25,8 +28,9 @@ class TiGsc:
     """A corpus in English: a file, a folder, or europarl, which is downloaded."""
     output: Annotated[Path, arg(aliases=["-o"])] = Path("ti-gsc-results")
     """The folder for models, results and figures. What it already holds is not made again."""
-    figure: tuple[Literal["6", "7", "8", "9", "10", "11", "12", "13", "ours", "claims"], ...] = ()
-    """The paper's figures to make; ours, with every system; or claims, the paired comparisons. By default all."""
+    figure: tuple[FigureName, ...] = ()
+    """The paper's figures to make; ours, with every system; or claims, the paired comparisons. By default all these.
+    cold, ablations and frozen are three further tests of the suppressor, which run only if they are named."""
     scale: Literal["full", "quick"] = "full"
     """quick takes a few minutes, and shows the steps but not the findings."""
     estimate: bool = False
@@ -61,12 +65,18 @@ def reproduce(program: str, arguments: list[str]) -> None:
     dispatch(program, "Run a paper's experiments.", PAPERS, arguments)
 
 
+def _protect(inputs: list[str | Path | None], folder: Path) -> None:
+    """Refuse an input that lies in the output folder and could be taken for a result or a figure."""
+    protect_inputs([path for ending in ("json", "png", "pdf", "svg") for path in folder.glob(f"*.{ending}")], inputs)
+
+
 def ti_gsc(program: str, arguments: list[str]) -> None:
     options = parse(TiGsc, program, arguments)
     from semcom.experiments.tigsc.reproduce import reproduce_tigsc
     from semcom.experiments.tigsc.study import SCALES, Study
     from semcom.training.ranks import across_ranks
 
+    _protect([options.data], options.output)
     study = Study(options.output, options.data, options.corpus, SCALES[options.scale], options.device)
     with across_ranks():
         reproduce_tigsc(study, options.figure, options.estimate)
@@ -74,10 +84,10 @@ def ti_gsc(program: str, arguments: list[str]) -> None:
 
 def isac(program: str, arguments: list[str]) -> None:
     options = parse(Isac, program, arguments)
-    from semcom.cli.evaluate import columns
     from semcom.experiments.isac.reproduce import reproduce_isac
     from semcom.training.ranks import across_ranks, leads
 
+    _protect([*options.data, options.split], options.output)
     with across_ranks():
         results = reproduce_isac(
             options.data, options.output, options.split, options.seeds, options.messages, options.steps

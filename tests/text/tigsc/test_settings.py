@@ -124,6 +124,16 @@ def test_a_line_that_a_clean_link_would_change_is_named_but_still_scored():
     assert row.refused == 0 and row.scores["bleu1"].value == pytest.approx(3 / 4 * math.exp(1 - 5 / 4))
 
 
+def test_what_passes_the_clean_link_arrives_at_30_db(shared_data):
+    system = semcom.load_system("deepsc")
+    lines = (shared_data / "messages" / "everyday" / "valid.txt").read_text("utf-8").splitlines()[:200]
+    lines = [line for line in lines if system.transmitter.alphabet.issuperset(line)]
+    faults = system.clean_link_faults(lines)
+    passed = [line for i, line in enumerate(lines) if i not in faults]
+    assert [answer.text for answer in semcom.simulate(system, passed, semcom.AWGN(), 30)] == passed
+    assert len(passed) > 150
+
+
 def edit_json(name, change):
     def edit(folder):
         content = json.loads((folder / name).read_text())

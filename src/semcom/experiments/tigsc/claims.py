@@ -22,6 +22,8 @@ _MEASURES: dict[str, Callable[[NDArray[np.float64]], float]] = {
 
 
 class Comparison(NamedTuple):
+    """The `difference`, `gain` or `break-even` of the first system's score against the second's."""
+
     measure: str
     first: Curve
     second: Curve
@@ -29,6 +31,7 @@ class Comparison(NamedTuple):
 
 
 def comparisons() -> Iterator[Comparison]:
+    """Those of claims.json."""
     for channel in FADING:
         jot, blind = learned("jot", channel), learned("blind", channel)
         yield Comparison("gain", jot, blind)
@@ -45,10 +48,6 @@ def comparisons() -> Iterator[Comparison]:
             yield Comparison("difference", lm_ldpc(channel), lm_map(channel), score)
 
 
-def _name(curve: Curve) -> str:
-    return curve.label + ", true CSI" * (curve == learned("csi", curve.channel))
-
-
 def compare(study: Study, comparison: Comparison) -> Iterator[Point]:
     """A point for each SNR, and one with no SNR for the mean over them."""
     measure, first, second, score = comparison
@@ -56,5 +55,5 @@ def compare(study: Study, comparison: Comparison) -> Iterator[Point]:
     for snr_db, rows in [*zip(SNRS, pairs, strict=True), (None, pairs.mean(0))]:
         tally = Tally(2)
         tally.add(rows)
-        key = Key(f"{score} {measure}", f"{_name(first)} against {_name(second)}", first.channel, snr_db)
-        yield Point(key, tally.estimate(_MEASURES[measure], share=False), len(rows), 1)
+        key = Key(f"{score} {measure}", f"{first.full_label} against {second.full_label}", first.channel, snr_db)
+        yield Point(key, tally.estimate(_MEASURES[measure], share=False, unseen=[[0, 1], [1, 0]]), len(rows), 1)

@@ -1,6 +1,5 @@
 """Each figure: what it needs, how its result file is made, and how it is drawn from that file alone."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +11,7 @@ from semcom.evaluation.results import Result, read_results, write_results
 from semcom.experiments.points import Key, Point, curve, read_points, write_points
 from semcom.experiments.tigsc import tsne
 from semcom.experiments.tigsc.claims import compare, comparisons
+from semcom.experiments.tigsc.fair import EXPERIMENTS, draw_experiment
 from semcom.experiments.tigsc.models import (
     ABLATIONS,
     VARIANTS,
@@ -27,11 +27,8 @@ from semcom.experiments.tigsc.models import (
     unprepared,
 )
 from semcom.experiments.tigsc.study import Study
-from semcom.files import read_lines
 from semcom.intervals import Estimate
 from semcom.link.channels.block_fading import CHANNELS, FADING, ChannelName
-from semcom.text.neural.training_text import VALIDATION_SENTENCES
-from semcom.training.folder import LOG
 
 _SCHEMES = ("jot", "aot")
 _RATE_SNR_DB = 6
@@ -41,6 +38,8 @@ _LIMIT_RATES = (3, 4, 5, 6, 8, 10, 12, 14, 16)
 
 @dataclass(frozen=True)
 class Figure:
+    """A result file and its picture."""
+
     curves: Sequence[Curve]
     write: Callable[[Study, Path], None]
     draw: Callable[[Path, Path], None] | None
@@ -65,13 +64,12 @@ def _baselines(channel: ChannelName) -> list[Curve]:
 
 
 def _write_nmse(study: Study, path: Path) -> None:
-    points, samples = [], min(VALIDATION_SENTENCES, len(study.corpus.valid))
+    points = []
     for model in _NMSE_MODELS:
-        log = [json.loads(line) for _, line in read_lines(study.path(model) / LOG)]
-        for step, row in {row["step"]: row for row in log}.items():
+        for row in study.log(model):
             value, margin = row["valid_nmse"], row["valid_nmse_margin"]
-            key = Key("nmse", VARIANTS[model.variant].label, model.channel, step)
-            points.append(Point(key, Estimate(value, value - margin, value + margin), samples, 1))
+            key = Key("nmse", VARIANTS[model.variant].label, model.channel, row["step"])
+            points.append(Point(key, Estimate(value, value - margin, value + margin), study.validated_on, 1))
     write_points(path, study.data_name, points)
 
 
@@ -177,4 +175,5 @@ FIGURES = {
     "ours": _sweeps(OURS, _draw_ours, outage=True),
     "ours-rates": Figure(_RATES, _write_rates, _draw_rates),
     "claims": Figure([side for each in comparisons() for side in (each.first, each.second)], _write_claims, None),
+    **{name: Figure(each.curves, each.write, draw_experiment) for name, each in EXPERIMENTS.items()},
 }

@@ -1,38 +1,68 @@
 """The models that the experiments compare, and the curves that are measured with them."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from semcom.link.channels.block_fading import ChannelName
 from semcom.text.tigsc.config import AutoencoderConfig, GanConfig
 
+BASE = "base"
+"""The autoencoder that is trained over AWGN, and from which most others go on."""
+
 
 class Variant(NamedTuple):
+    """How one kind of autoencoder is set up and trained."""
+
     label: str
     autoencoder: AutoencoderConfig = AutoencoderConfig()
     gan: GanConfig | None = None
+    start: str | None = BASE
+    """What it goes on from: the base, another variant in the same channel, or nothing."""
+    length: int = 1
+    """Its steps, as a multiple of the scale's."""
 
 
-ABLATIONS = {
-    "no-adversarial": Variant("ti-gsc, no adversarial loss", gan=GanConfig(adversarial_weight=0)),
-    "no-syntactic": Variant("ti-gsc, no syntactic loss", gan=GanConfig(syntactic_weight=0)),
-    "no-semantic": Variant("ti-gsc, no semantic loss", gan=GanConfig(semantic_weight=0)),
-}
+def _ablations(gan: GanConfig, name: str, label: str) -> dict[str, Variant]:
+    """Without each of the three losses in turn."""
+    without = {
+        "adversarial": replace(gan, adversarial_weight=0),
+        "syntactic": replace(gan, syntactic_weight=0),
+        "semantic": replace(gan, semantic_weight=0),
+    }
+    return {f"{name}no-{loss}": Variant(f"{label}, no {loss} loss", gan=each) for loss, each in without.items()}
+
+
+_AS_PAPER = GanConfig(suppression_trains_encoder=True)
+# At these weights each term gives the shipped suppressor about half of the gradient that the cross-entropy does.
+# They are scaled from the `gradients` of results/ti-gsc/short-runs.json.
+_STRONG = GanConfig(adversarial_weight=0.02, syntactic_weight=3.0, semantic_weight=0.7)
+_UNALIGNED = AutoencoderConfig(aligned=False)
+_COLD_LENGTH = 6  # A guess: the result's validation loss shows whether it was enough.
+
+ABLATIONS = _ablations(_AS_PAPER, "", "ti-gsc")
+STRONG_ABLATIONS = _ablations(_STRONG, "strong-", "ti-gsc, strong weights")
 WITH_CSI = {
     "csi": Variant("deepsc", AutoencoderConfig(csi=True)),
     **{f"csi-{v:g}": Variant("deepsc", AutoencoderConfig(csi=True, csi_error=v)) for v in (0.002, 0.02, 0.2)},
 }
 VARIANTS = {
-    "jot": Variant("ti-gsc, JOT", gan=GanConfig()),
-    "aot": Variant("ti-gsc, AOT", gan=GanConfig(scheme="aot")),
+    "jot": Variant("ti-gsc, JOT", gan=_AS_PAPER),
+    "aot": Variant("ti-gsc, AOT", gan=replace(_AS_PAPER, scheme="aot")),
     "blind": Variant("deepsc"),
     "pilots": Variant("deepsc, 4 pilots", AutoencoderConfig(pilots=4)),
     **WITH_CSI,
     **ABLATIONS,
+    "strong": Variant("ti-gsc, strong weights", gan=_STRONG),
+    **STRONG_ABLATIONS,
+    "cold-blind": Variant("deepsc, cold", _UNALIGNED, None, None, _COLD_LENGTH),
+    "cold-jot": Variant("ti-gsc, cold", _UNALIGNED, _AS_PAPER, None, _COLD_LENGTH),
+    "cold-guarded": Variant("ti-gsc, cold, guarded", _UNALIGNED, GanConfig(), None, _COLD_LENGTH),
+    "frozen": Variant("frozen deepsc with a suppressor", gan=GanConfig(freeze_autoencoder=True), start="csi"),
 }
 
 
 class Autoencoder(NamedTuple):
-    """A variant, the channel that it is trained in, and a seed. All go on from one base, for the same steps."""
+    """A variant, the channel that it is trained in, and a seed."""
 
     variant: str
     channel: ChannelName
@@ -41,6 +71,15 @@ class Autoencoder(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.channel}-{self.variant}" + f"-seed-{self.seed}" * (self.seed > 1)
+
+    @property
+    def ancestors(self) -> list["Autoencoder | None"]:
+        """The model that it goes on from, then that one's, and so on. None is the base."""
+        start = VARIANTS[self.variant].start
+        if start is None or start == BASE:
+            return [None] if start else []
+        parent = self._replace(variant=start)
+        return [parent, *parent.ancestors]
 
 
 class LmMap(NamedTuple):
@@ -65,13 +104,21 @@ class Curve(NamedTuple):
     """None for a built-in system, which `spec` then names."""
     spec: str = ""
     """What follows the model's folder to name the system."""
+    withhold_csi: bool = False
+    """Do not give the receiver the CSI that it was trained with."""
 
     @property
     def name(self) -> str:
-        return f"{self.model.name if self.model else ''}{self.spec}-in-{self.channel}"
+        return f"{self.model.name if self.model else ''}{self.spec}{'-withheld' * self.withhold_csi}-in-{self.channel}"
+
+    @property
+    def full_label(self) -> str:
+        """The label for a file that has no column for side information."""
+        return self.label + ", true CSI" * (self == learned("csi", self.channel))
 
 
 def learned(variant: str, channel: ChannelName, seed: int = 1) -> Curve:
+    """A variant in the channel that it was trained in."""
     label = VARIANTS[variant].label + f", seed {seed}" * (seed > 1)
     return Curve(label, channel, Autoencoder(variant, channel, seed))
 
@@ -81,13 +128,21 @@ def unprepared(channel: ChannelName) -> Curve:
     return Curve("deepsc, trained over AWGN", channel, Autoencoder("blind", "awgn"))
 
 
+def csi_withheld(channel: ChannelName) -> Curve:
+    """The autoencoder that was trained with true CSI, without it."""
+    return Curve("deepsc, its CSI taken away", channel, Autoencoder("csi", channel), withhold_csi=True)
+
+
 def convolutional(channel: ChannelName, csi: bool) -> list[Curve]:
+    """The paper's two digital baselines."""
     return [Curve(name, channel, None, name + "+csi" * csi) for name in ("huffman-cc", "fixed-cc")]
 
 
 def lm_map(channel: ChannelName, rate: int = 8) -> Curve:
+    """The study's own `lm-map`, at this many symbols a word."""
     return Curve("lm-map", channel, LmMap(rate))
 
 
 def lm_ldpc(channel: ChannelName) -> Curve:
+    """`lm-ldpc` with the language model of that `lm-map`."""
     return Curve("lm-ldpc", channel, LmMap(), "+ldpc")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from semcom.experiments.tigsc.fair import EXPERIMENTS
 from semcom.experiments.tigsc.figures import FIGURES, OURS
 from semcom.experiments.tigsc.models import VARIANTS, Autoencoder, Curve, LmMap, Model
 from semcom.experiments.tigsc.study import SNRS, Study
@@ -36,7 +37,7 @@ class _Planner:
             seconds = 10 + 4e-5 * sentences + 0.04 * scale.lm_map_steps
         else:
             step = self._step_seconds[bool(model and VARIANTS[model.variant].gan)]
-            seconds = 1 + 1.15 * step * (scale.steps if model else scale.base_steps)
+            seconds = 1 + 1.15 * step * (scale.steps * VARIANTS[model.variant].length if model else scale.base_steps)
         return _Task(seconds, partial(self._study.train, model))
 
     def measuring(self, curve: Curve) -> _Task:
@@ -47,8 +48,8 @@ class _Planner:
 
 
 def reproduce_tigsc(study: Study, wanted: Sequence[str] = (), only_estimate: bool = False) -> None:
-    """Make the wanted figures, or all. Models, measurements and result files that the folder holds are kept."""
-    names = [name for name in FIGURES if not wanted or set(name.split("-")) & set(wanted)]
+    """Make the wanted figures, or all but those of `fair.py`. What the study's folder already holds is kept."""
+    names = [name for name in FIGURES if (set(name.split("-")) & set(wanted) if wanted else name not in EXPERIMENTS)]
     lacking = [name for name in names if not (study.folder / f"{name}.json").exists()]
     stages = _stages(study, lacking) if lacking else []
     if only_estimate:
@@ -67,22 +68,23 @@ def _stages(study: Study, names: Sequence[str]) -> list[list[_Task]]:
     """The tasks of a stage need only those of earlier stages."""
     figures = [FIGURES[name] for name in names]
     curves = list({each.name: each for f in figures for each in f.curves if not study.is_measured(each)}.values())
-    needed = [*(each.model for each in curves if each.model), *(model for f in figures for model in f.models)]
+    needed: list[Model | None] = [each.model for each in curves if each.model]
+    needed += [model for figure in figures for model in figure.models]
+    needed += [ancestor for model in needed if not study.is_trained(model) for ancestor in _ancestors(model)]
     models = [model for model in dict.fromkeys(needed) if not study.is_trained(model)]
-    autoencoders = [model for model in models if isinstance(model, Autoencoder)]
-    first: list[Model | None] = [model for model in models if isinstance(model, LmMap)]
-    if autoencoders and not study.is_trained(None):
-        first.append(None)
     planner = _Planner(study)
-    stages = [
-        sorted(tasks, key=lambda task: -task.seconds)
-        for tasks in (map(planner.training, first), map(planner.training, autoencoders), map(planner.measuring, curves))
-    ]
+    depths = sorted({len(_ancestors(model)) for model in models})
+    training = [[planner.training(model) for model in models if len(_ancestors(model)) == depth] for depth in depths]
+    stages = [sorted(tasks, key=lambda task: -task.seconds) for tasks in (*training, map(planner.measuring, curves))]
     minutes = sum(task.seconds for stage in stages for task in stage[:: ranks.size()]) / 60
     if ranks.leads():
-        work = f"{len(first) + len(autoencoders)} models to train and {len(curves)} curves to measure"
+        work = f"{len(models)} models to train and {len(curves)} curves to measure"
         remark(f"{work}: about {max(1, round(minutes)):,} min")
     return stages
+
+
+def _ancestors(model: Model | None) -> Sequence[Model | None]:
+    return model.ancestors if isinstance(model, Autoencoder) else []
 
 
 def _finish(study: Study, name: str, write: bool) -> None:

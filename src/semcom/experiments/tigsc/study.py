@@ -1,5 +1,6 @@
 """One run of the experiments: its folder, data and scale, and the training and measuring that all figures share."""
 
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -13,9 +14,10 @@ from semcom.errors import require
 from semcom.evaluation.outage import STANDARD_RATE, outage_limit
 from semcom.evaluation.results import Result, read_results, write_results
 from semcom.evaluation.sweep import evaluate
-from semcom.experiments.tigsc.models import VARIANTS, Autoencoder, Curve, LmMap, Model
-from semcom.files import read_json, write_json
+from semcom.experiments.tigsc.models import BASE, VARIANTS, Autoencoder, Curve, LmMap, Model
+from semcom.files import read_json, read_lines, write_json
 from semcom.link.channels.names import named_channel
+from semcom.link.system import SideInformation
 from semcom.systems import load_system
 from semcom.terminal import remark
 from semcom.text.corpus import Corpus, load_corpus
@@ -23,22 +25,24 @@ from semcom.text.forms import in_form
 from semcom.text.lmmap.config import LmMapConfig
 from semcom.text.lmmap.system import Trained
 from semcom.text.lmmap.train import bits_needed, train_lmmap
+from semcom.text.neural.training_text import VALIDATION_SENTENCES
 from semcom.text.options import CorpusOptions
 from semcom.text.priors.ngram import unpack_prior
 from semcom.text.scores import Similarity, TextScores, bleu1, sentence_similarity
 from semcom.text.tigsc.config import AutoencoderConfig
 from semcom.text.tigsc.train import train_tigsc
-from semcom.training.folder import RESUME, WEIGHTS, fingerprint, load_tensors, read_config, save_tensors
+from semcom.training.folder import LOG, RESUME, WEIGHTS, fingerprint, load_tensors, read_config, save_tensors
 from semcom.training.options import RunOptions
 
 SNRS = tuple(range(0, 25, 3))
-BASE = "base"
 
 
 @dataclass(frozen=True)
 class Scale:
+    """How much the study trains and measures."""
+
     sentences: int
-    """That the autoencoders train on."""
+    """The lines that the autoencoders train on."""
     base_steps: int
     steps: int
     lm_map_sentences: int
@@ -64,6 +68,8 @@ class _EachScore(TextScores):
 
 @dataclass(frozen=True)
 class Study:
+    """A folder of models and measurements, and the data and scale that they are made with."""
+
     folder: Path
     data: str
     reading: CorpusOptions
@@ -109,13 +115,24 @@ class Study:
             return
         corpus = replace(self.corpus, train=self.corpus.train[: scale.sentences])
         if isinstance(model, Autoencoder):
-            _, autoencoder, gan = VARIANTS[model.variant]
-            config = replace(autoencoder, channel=model.channel)
-            run = RunOptions(steps=scale.steps, seed=model.seed, device=self.device)
-            train_tigsc(corpus, folder, config, gan, run, form="plain", start_from=self.path(None))
+            variant = VARIANTS[model.variant]
+            config = replace(variant.autoencoder, channel=model.channel)
+            start = self.path(model.ancestors[0]) if model.ancestors else None
+            run = RunOptions(steps=scale.steps * variant.length, seed=model.seed, device=self.device)
+            train_tigsc(corpus, folder, config, variant.gan, run, form="plain", start_from=start)
         else:
             run = RunOptions(steps=scale.base_steps, device=self.device)
             train_tigsc(corpus, folder, AutoencoderConfig(channel="awgn"), None, run, form="plain")
+
+    def log(self, model: Model) -> list[dict[str, float]]:
+        """A model's checkpoints, each step once."""
+        rows = [json.loads(line) for _, line in read_lines(self.path(model) / LOG)]
+        return list({row["step"]: row for row in rows}.values())
+
+    @property
+    def validated_on(self) -> int:
+        """The number of sentences behind the log's validation figures."""
+        return min(VALIDATION_SENTENCES, len(self.corpus.valid))
 
     def _measured(self, curve: Curve, ending: str) -> Path:
         return self.folder / "measured" / f"{curve.name}{ending}"
@@ -133,6 +150,8 @@ class Study:
             return points[-1]
 
         system, channel = replace(system, name=curve.label), named_channel(curve.channel)
+        if curve.withhold_csi:
+            system = replace(system, side_information=SideInformation())
         rows = evaluate([system], self.messages, [channel], SNRS, data=self.data_name, scores=scores)
         each = torch.tensor([point.each for point in points])
         save_tensors(self._measured(curve, ".safetensors"), {"bleu1": each[..., 0], "exact": each[..., 1]})
@@ -142,7 +161,7 @@ class Study:
         return read_results(self._measured(curve, ".json"))
 
     def each(self, curve: Curve, score: str) -> Tensor:
-        """(SNRs, messages)."""
+        """Each message's `bleu1` or `exact`, (SNRs, messages)."""
         return load_tensors(self._measured(curve, ".safetensors"))[0][score]
 
     def outage(self, like: Result, rate: float = STANDARD_RATE) -> list[Result]:

@@ -18,8 +18,9 @@ from semcom.text.forms import TrainingForm
 from semcom.text.neural.batches import Batches
 from semcom.text.neural.config import CodecConfig
 from semcom.text.tokens import Tokens, load_tokens
+from semcom.text.training_lines import training_lines_file
 from semcom.training import ranks
-from semcom.training.folder import TOKENIZER, fingerprint
+from semcom.training.folder import TOKENIZER, TRAINING_LINES, fingerprint
 
 VALIDATION_SENTENCES = 500
 VALIDATION_PERIOD = 250
@@ -65,7 +66,10 @@ class TrainingText:
             "longest": int(sentences.lengths[fitting].max()),
             "data": {"form": form, "sentences": len(lines), "hash": fingerprint(torch.from_numpy(sentences.ids))},
         }
-        files = {TOKENIZER: tokens.definition}
+        files: dict[str, str | bytes] = {
+            TOKENIZER: tokens.definition,
+            TRAINING_LINES: training_lines_file(corpus.train, start_from),
+        }
         return cls(tokens, batches, valid, steps if config.epochs else min(steps, _DEFAULT_STEPS), description, files)
 
 

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from semcom.errors import CannotCarry, require
-from semcom.link.simulation import by_length
+from semcom.link.channels.block_fading import complex_normal
+from semcom.link.simulation import by_length, seeded
 from semcom.link.system import Decoded, Observation, System
 from semcom.settings import check_setting
 from semcom.text.neural.signals import TrainingLink
@@ -19,6 +20,8 @@ from semcom.text.tokens import Tokens, line_faults
 from semcom.training.folder import fingerprint, unpacking
 
 _MAX_BYTES = 1 << 16  # Past this a line is refused without being tokenised.
+# The test of a clean link. 6 dB below 30 dB was enough that no disaster message that passed it then failed at 30 dB.
+_CLEAN_SNR_DB, _NOISE_DRAWS = 24.0, 2
 
 
 class Network(Protocol):
@@ -109,18 +112,24 @@ class Transceiver:
         return [Decoded(self.tokens.decode(ids)) for ids in self.network.recover(y, h).tolist()]
 
     def clean_link_faults(self, messages: Sequence[str]) -> dict[int, str]:
-        """By position, what each message turns into if it does not survive a link with a gain of 1 and no noise.
+        """By position, what each message turns into if it does not survive a clean link, whose gain is 1.
 
-        Messages that `transmit` refuses are passed over.
+        A line must arrive without noise, and with each of a few fixed draws of faint noise, since one that lies
+        at a decision boundary is changed by any real link. Messages that `transmit` refuses are passed over.
         """
         refused = self._encode(messages)[1]
-        carried = {i: message for i, message in enumerate(messages) if i not in refused}
-        answers = self.receive([Observation(burst, h=1.0) for burst in self.transmit(list(carried.values()))])
-        return {
-            i: f"would arrive as {answer.text!r} even on a clean link"
-            for (i, message), answer in zip(carried.items(), answers, strict=True)
-            if answer.text != message
-        }
+        carried = [i for i in range(len(messages)) if i not in refused]
+        bursts = dict(zip(carried, self.transmit([messages[i] for i in carried]), strict=True))
+        shape = (_NOISE_DRAWS, self.network.pilots + self.longest * self.network.symbols_per_token)
+        draws = complex_normal(shape, seeded(0)) * 10 ** (-_CLEAN_SNR_DB / 20)
+        faults = {}
+        for noise in (torch.zeros_like(draws[0]), *draws, *-draws):  # Of n and -n, one points toward the boundary.
+            answers = self.receive([Observation(x + noise[: len(x)], h=1.0) for x in bursts.values()])
+            for i, answer in zip(list(bursts), answers, strict=True):
+                if answer.text != messages[i]:
+                    faults[i] = f"would arrive as {answer.text!r} even on a clean link"
+                    del bursts[i]
+        return faults
 
     def sends_length(self, symbols: int) -> bool:
         """Whether a burst of this many symbols is the pilots and a whole number of tokens."""

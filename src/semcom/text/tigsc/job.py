@@ -53,7 +53,7 @@ def tigsc_job(
 def validate(model: Model, valid: Batches) -> dict[str, float]:
     """Figures on one epoch of `valid` in the training channel, under teacher forcing.
 
-    `loss` is in nats a token, and `accuracy` is of tokens. `nmse` is Eq. 14, with the half-width of its 95% interval.
+    `loss` is in nats a token, and `accuracy` is of tokens. `nmse` is Eq. 14. A margin is half a 95% interval.
     `message_power` is the share of the sent power that varies from one sentence to the next at the same place.
     It falls to 0 if the transmitter collapses to a constant.
     """
@@ -73,7 +73,8 @@ def validate(model: Model, valid: Batches) -> dict[str, float]:
         varying += float((sent - sent.mean(0)).square().sum()) / model.symbols_per_token
         degrees_of_freedom += (len(ids) - 1) * ids.shape[1]
     loss, accuracy, nmse = (tally.ratio(column, 0) for column in (1, 2, 3))
-    figures = {"loss": loss.value, "accuracy": accuracy.value, "nmse": nmse.value, "nmse_margin": nmse.margin}
+    figures = {"loss": loss.value, "accuracy": accuracy.value, "nmse": nmse.value}
+    figures |= {"loss_margin": loss.margin, "nmse_margin": nmse.margin}
     return figures | ({"message_power": varying / degrees_of_freedom} if degrees_of_freedom else {})
 
 
