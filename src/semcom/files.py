@@ -48,7 +48,7 @@ def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[tuple[int,
 
 
 def display_name(path: str | Path) -> str:
-    """What messages call an input."""
+    """What error messages call an input: its path, or "standard input" for `-`."""
     return "standard input" if str(path) == "-" else str(path)
 
 
@@ -73,7 +73,7 @@ def _not_in(encoding: str) -> str:
 
 
 def read_json(path: Path) -> Any:
-    """Parse a JSON file."""
+    """Parse a JSON file, or raise a `SemcomError` that names it."""
     try:
         return json.loads(path.read_bytes())
     except OSError as error:
@@ -89,7 +89,7 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def require_version(path: Path, found: object, newest: int) -> None:
-    """Refuse a stored format that this release does not know."""
+    """Refuse the file `path` unless the format version `found` in it is from 1 to `newest`."""
     require(isinstance(found, int), f"{path}: the format version is {found!r}, not a whole number")
     require(
         found in range(1, newest + 1),

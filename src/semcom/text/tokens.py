@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
 from semcom.errors import SemcomError, require
-from semcom.files import read_json, replacing
+from semcom.files import read_json
 from semcom.link.simulation import chunks
 from semcom.training.folder import TOKENIZER
 
@@ -125,11 +125,6 @@ def byte_level_table() -> dict[int, int]:
 
 def _trainer(size: int, alphabet: list[str]) -> trainers.BpeTrainer:
     return trainers.BpeTrainer(vocab_size=size, min_frequency=2, initial_alphabet=alphabet, show_progress=False)
-
-
-def save_tokens(tokens: Tokens, folder: Path) -> None:
-    with replacing(folder / TOKENIZER) as draft:
-        draft.write_text(tokens.definition, "utf-8")
 
 
 def load_tokens(folder: Path) -> Tokens:

@@ -13,8 +13,7 @@ import torch
 from torch import Tensor
 
 from semcom.errors import SemcomError, require
-from semcom.files import read_json, replacing, require_version, write_json
-from semcom.training import ranks
+from semcom.files import read_json, replacing, require_version
 
 FORMAT = "semcom-system"
 VERSION = 1
@@ -55,44 +54,6 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
-def check_output(folder: Path, overwrite: bool) -> None:
-    """Refuse a folder in which training would replace something unasked. Changes nothing."""
-    require(not folder.exists() or folder.is_dir(), f"{folder}: is a file, not a folder")
-    if overwrite or not folder.exists() or (folder / RESUME).exists():
-        return
-    require(not (folder / WEIGHTS).exists(), f"{folder}: holds a trained system; pass --overwrite to replace it")
-    if (folder / CONFIG).exists():
-        read_config(folder)  # Our own, from a run that was stopped before it saved anything.
-    else:
-        visible = any(not path.name.startswith(".") for path in folder.iterdir())
-        require(not visible, f"{folder}: is not empty; choose another folder, or pass --overwrite")
-
-
-def claim(folder: Path, config: Mapping[str, Any], overwrite: bool) -> bool:
-    """Make `folder` the home of a run. Returns whether the caller is to write the files that a new run starts with.
-
-    It is not if the folder holds a stopped run of this very config, or if another rank writes them.
-    """
-    ranks.gather(None)  # No rank may still be checking the folder.
-    if not ranks.leads():
-        return False
-    check_output(folder, overwrite)
-    wanted = json.loads(json.dumps({"format": FORMAT, "version": VERSION, **config}))
-    if (folder / RESUME).exists() and not overwrite:
-        found = read_config(folder)
-        differing = [key for key in wanted if found.get(key) != wanted[key]]
-        require(
-            not differing,
-            f"{folder}: holds a stopped run that differs in its {' and '.join(differing)} (see its {CONFIG}); "
-            "repeat that run's command to resume it, or pass --overwrite",
-        )
-        return False
-    for name in (RESUME, WEIGHTS, LOG):
-        (folder / name).unlink(missing_ok=True)
-    write_json(folder / CONFIG, wanted)
-    return True
-
-
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Mapping[str, Any] | None = None) -> None:
     """Write a safetensors file whole or not at all. Its header has `notes`, and a hash of the tensors, as JSON."""
     # They are copied since safetensors refuses tensors that share memory, as tied weights do.
@@ -124,7 +85,7 @@ def _hash_of(tensors: Mapping[str, Tensor]) -> str:
 
 @contextmanager
 def unpacking(folder: Path, cause: str = "its files are damaged or do not belong together") -> Iterator[None]:
-    """Turn what goes wrong while a model is built from a folder's files into one error."""
+    """Turn what goes wrong while a model is built from a folder's files into one error, which gives this `cause`."""
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError, SemcomError) as error:
@@ -133,7 +94,11 @@ def unpacking(folder: Path, cause: str = "its files are damaged or do not belong
 
 
 def fingerprint(*parts: str | Tensor) -> str:
-    """A short hash of texts and tensors, such as all that defines a codebook."""
+    """A short hash of texts and tensors, such as all that defines a codebook.
+
+    >>> fingerprint("a", "bc")  # The first 16 hexadecimal digits of SHA-256.
+    'ba7816bf8f01cfea'
+    """
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, str):

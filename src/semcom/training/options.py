@@ -9,7 +9,7 @@ from semcom.settings import check_fields
 
 @dataclass(frozen=True)
 class RunOptions:
-    """The settings that every training run takes."""
+    """The budget, the seed and the device of a training run."""
 
     minutes: float | None = None
     """A time budget, counted once the data is ready. The learning rate's schedule is fitted to it.
@@ -21,7 +21,7 @@ class RunOptions:
     device: str = "auto"
     """A torch device, such as cpu or cuda:1. `auto` takes CUDA where it is present. Graph systems use the CPU."""
     overwrite: bool = False
-    """Replace the trained system in the output folder."""
+    """Replace the trained system in the output folder. It stays whole until the new one is finished."""
 
     def __post_init__(self) -> None:
         check_fields(self)

@@ -9,7 +9,10 @@ from semcom.text.tokens import Packed
 
 
 class Batches:
-    """An endless series of batches in which batch `n` depends only on `n` and the seed."""
+    """An endless series of batches in which batch `n` depends only on `n` and the seed.
+
+    Each has up to `size` sentences. An epoch, `per_epoch` batches, holds every sentence of up to `max_tokens` once.
+    """
 
     def __init__(self, sentences: Packed, size: int, max_tokens: int, seed: int) -> None:
         self._sentences, self._size, self._seed = sentences, size, seed

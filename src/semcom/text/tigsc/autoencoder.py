@@ -24,7 +24,7 @@ class _Embedding(nn.Module):
 
 
 class Encoder(nn.Module):
-    """The semantic encoder and the channel encoder: tokens to a signal of unit power."""
+    """The semantic encoder and the channel encoder: tokens, (batch, tokens), to a signal of unit power."""
 
     def __init__(self, tokens: int, config: AutoencoderConfig) -> None:
         super().__init__()

@@ -6,7 +6,7 @@ from semcom.text.tigsc.config import GanConfig
 
 
 class Critic(nn.Module):
-    """Scores each signal, (batch,), higher the more it looks sent and not suppressed."""
+    """Maps signals, (batch, tokens, features), to scores, (batch,): higher for sent ones than for suppressed ones."""
 
     def __init__(self, features: int, config: GanConfig) -> None:
         super().__init__()

@@ -46,12 +46,15 @@ class _CrossEntropy(torch.autograd.Function):
 
 
 def adversarial(critic: Score, suppressed: Tensor) -> Tensor:
-    """Eq. 6, as in the standard WGAN."""
+    """Eq. 6, as in the standard WGAN: minus the critic's mean score of the suppressed signals."""
     return -critic(suppressed).mean()
 
 
 def critic_loss(critic: Score, sent: Tensor, suppressed: Tensor, penalty_weight: float, blend: Tensor) -> Tensor:
-    """Eq. 7, as in the standard WGAN-GP: the penalty is taken between the two signals."""
+    """Eq. 7, as in the standard WGAN-GP: `E[D(suppressed)] - E[D(sent)] + penalty_weight × E[(|∇D(between)| - 1)²]`.
+
+    `blend`, (batch,), places each `between` on the line from the suppressed signal, at 0, to the sent one, at 1.
+    """
     sent, suppressed = sent.detach(), suppressed.detach()
     between = torch.lerp(suppressed, sent, blend[:, None, None]).requires_grad_()
     (slope,) = torch.autograd.grad(critic(between).sum(), between, create_graph=True)
@@ -60,12 +63,12 @@ def critic_loss(critic: Score, sent: Tensor, suppressed: Tensor, penalty_weight:
 
 
 def syntactic(sent: Tensor, suppressed: Tensor) -> Tensor:
-    """Eq. 9. The target is detached: it is what the suppressor should reach, and must not move to meet it."""
+    """Eq. 9, `E[(suppressed - sent)²]`. The target is detached, so that it does not move to meet the estimate."""
     return F.mse_loss(suppressed, sent.detach())
 
 
 def semantic(f: nn.Module, sent: Tensor, suppressed: Tensor) -> Tensor:
-    """Eq. 10. It does not train `f`, which could lower it by becoming constant."""
+    """Eq. 10, `E[(f(suppressed) - f(sent))²]`. It does not train `f`, which could lower it by becoming constant."""
     with torch.no_grad():
         target = f(sent)
     frozen = {name: parameter.detach() for name, parameter in f.named_parameters()}
@@ -73,7 +76,7 @@ def semantic(f: nn.Module, sent: Tensor, suppressed: Tensor) -> Tensor:
 
 
 def nmse(sent: Tensor, suppressed: Tensor) -> Tensor:
-    """Eq. 14: a measure only."""
+    """Eq. 14, the normalised mean squared error. It is logged, and never descended."""
     return token_nmse(sent, suppressed).mean()
 
 

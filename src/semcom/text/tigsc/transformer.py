@@ -17,6 +17,8 @@ def sinusoids(length: int, width: int) -> Tensor:
 
 
 class Attention(nn.Module):
+    """Multi-head attention (Vaswani et al. 2017), whose keys and values are computed apart so that they can be kept."""
+
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
@@ -24,13 +26,13 @@ class Attention(nn.Module):
         self.key_value = nn.Linear(width, 2 * width)
         self.out = nn.Linear(width, width)
 
-    def remember(self, source: Tensor) -> Tensor:
+    def keys_and_values(self, source: Tensor) -> Tensor:
         """(batch, length, width) to keys and values, (2, batch, heads, length, head width)."""
         return self.key_value(source).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
 
-    def forward(self, x: Tensor, remembered: Tensor, causal: bool = False) -> Tensor:
+    def forward(self, x: Tensor, keys_values: Tensor, causal: bool = False) -> Tensor:
         query = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        keys, values = remembered
+        keys, values = keys_values
         if query.is_cpu:  # The CPU's fused attention is several times slower in bf16 at these lengths.
             with torch.autocast("cpu", enabled=False):
                 attended = F.scaled_dot_product_attention(query.float(), keys.float(), values.float(), is_causal=causal)
@@ -48,6 +50,8 @@ class Cache:
 
 
 class EncoderLayer(nn.Module):
+    """Self-attention and a feed-forward part, on (batch, tokens, width)."""
+
     def __init__(self, config: AutoencoderConfig) -> None:
         super().__init__()
         width = config.width
@@ -64,11 +68,13 @@ class EncoderLayer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         normed = self.norm(x)
-        x = x + self.dropout(self.attention(normed, self.attention.remember(normed)))
+        x = x + self.dropout(self.attention(normed, self.attention.keys_and_values(normed)))
         return x + self.feed_forward(x)
 
 
 class DecoderLayer(nn.Module):
+    """Causal self-attention, attention to `memory`, the received features, and a feed-forward part."""
+
     def __init__(self, config: AutoencoderConfig) -> None:
         super().__init__()
         self.own = EncoderLayer(config)
@@ -78,16 +84,19 @@ class DecoderLayer(nn.Module):
     def forward(self, x: Tensor, memory: Tensor) -> Tensor:
         """All positions at once, each seeing only those before it."""
         own, normed = self.own.attention, self.own.norm(x)
-        return self._finish(x, own(normed, own.remember(normed), causal=True), self.cross.remember(memory))
+        return self._finish(
+            x, own(normed, own.keys_and_values(normed), causal=True), self.cross.keys_and_values(memory)
+        )
 
     def start(self, memory: Tensor) -> Cache:
-        remembered = self.cross.remember(memory).contiguous()
-        return Cache(remembered, torch.empty_like(remembered))
+        """An empty cache for decoding one position at a time."""
+        keys_values = self.cross.keys_and_values(memory).contiguous()
+        return Cache(keys_values, torch.empty_like(keys_values))
 
     def step(self, x: Tensor, position: int, cache: Cache) -> Tensor:
         """One position, (batch, 1, width), which is added to the cache."""
         own, normed = self.own.attention, self.own.norm(x)
-        cache.past[..., position : position + 1, :] = own.remember(normed)
+        cache.past[..., position : position + 1, :] = own.keys_and_values(normed)
         return self._finish(x, own(normed, cache.past[..., : position + 1, :]), cache.memory)
 
     def _finish(self, x: Tensor, attended: Tensor, memory: Tensor) -> Tensor:
