@@ -15,7 +15,7 @@ from semcom.text.priors.counted import shipped_prior
 from semcom.text.priors.interface import MAX_LINE_BYTES
 from semcom.text.priors.pretrained.arithmetic import Floats
 from semcom.text.priors.pretrained.checkpoint import Weights, read_shape
-from semcom.text.priors.pretrained.evidence import Witnesses
+from semcom.text.priors.pretrained.evidence import COMPONENTS, Witnesses
 from semcom.text.priors.pretrained.llama import Llama, Prompt
 from semcom.text.priors.pretrained.mixing import Mixer, Prediction
 from semcom.text.priors.pretrained.translation import Translation
@@ -62,7 +62,7 @@ class PretrainedModel:
     def translation(self) -> Translation:
         """The shipped n-grams, in this model's tokens."""
         counted = shipped_prior()
-        return Translation(counted.ngrams, counted.tokens, self.vocabulary)
+        return Translation(counted.ngrams[: len(COMPONENTS) - 1], counted.tokens, self.vocabulary)
 
 
 class Predictor:
