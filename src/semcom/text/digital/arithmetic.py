@@ -4,6 +4,8 @@ Both ends must find the very same frequencies. They come from single multiplicat
 which every IEEE 754 machine rounds alike, and the interval is held in Python's exact integers.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,15 +22,26 @@ def _edges(prior: NgramPrior, node: int) -> NDArray[np.int64]:
     return counts.astype(np.int64).cumsum()
 
 
-def compress(prior: NgramPrior, ids: NDArray[np.int32]) -> NDArray[np.uint8]:
-    """The shortest binary fraction in the interval of these tokens and the line's end. Zeros may follow it."""
-    node, boundary = line_start(prior), len(prior.frequency) - 1
-    low, width, whole = 0, 1, 1  # The interval is [low, low + width) / whole.
-    for token in [*ids.tolist(), boundary]:
+def _interval(prior: NgramPrior, ids: NDArray[np.int32]) -> tuple[int, int, int]:
+    """These tokens and the line's end own the interval [low, low + width) / whole."""
+    node, low, width, whole = line_start(prior), 0, 1, 1
+    for token in [*ids.tolist(), len(prior.frequency) - 1]:
         edges = _edges(prior, node)
         start, stop, total = int(edges[token]), int(edges[token + 1]), int(edges[-1])
         low, width, whole = low * total + width * start, width * (stop - start), whole * total
         node = next_state(prior, node, token)
+    return low, width, whole
+
+
+def log_probability(prior: NgramPrior, ids: NDArray[np.int32]) -> float:
+    """The natural log of the probability that the code gives a line: the width of its interval."""
+    _, width, whole = _interval(prior, ids)
+    return math.log(width) - math.log(whole)
+
+
+def compress(prior: NgramPrior, ids: NDArray[np.int32]) -> NDArray[np.uint8]:
+    """The shortest binary fraction in the interval of these tokens and the line's end. Zeros may follow it."""
+    low, width, whole = _interval(prior, ids)
     length = (whole // width).bit_length()  # A multiple of 2^-length lies in any interval this wide.
     first, last = -(-(low << length) // whole), -(-((low + width) << length) // whole) - 1
     point = min(range(first, last + 1), key=lambda candidate: candidate % 2)

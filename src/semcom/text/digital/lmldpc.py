@@ -2,7 +2,10 @@
 
 The polar code's CRC has 11 bits and is tried on over a hundred candidates, and the LDPC code has none, so a lost block
 often passes them. Two further checks cost no symbols. The block must be exactly what the transmitter makes of the line
-that it spells, and the signal must favour it over all other blocks together.
+that it spells. And that line must be far likelier than all others of its block size together. Taking their bursts to be
+random QPSK, as in Forney's rule for erasures (1968), its odds against them are
+
+    P(line) p(y | its burst) / (P(the block size) p(y | random QPSK)).
 """
 
 from collections.abc import Sequence
@@ -24,10 +27,9 @@ from semcom.training.folder import fingerprint
 
 MAX_BYTES = 4096
 """The longest line, in UTF-8."""
-SOURCE_CHECK_NATS = 4.0
-"""What a block's being a line's own code adds to its log odds. Fewer than 1 in e^4 random blocks are."""
-VERIFIED_NATS = 7.0
-"""The log odds at which a line counts as verified: about 1,000 to 1."""
+VERIFIED_NATS = 6.0
+"""The log odds at which a line counts as verified: 400 to 1. Of 445 lost validation lines none came above 0."""
+_BLOCK_SIZE_SHARE = 0.05  # The prior gives the lines of its likeliest block size about 0.04 together.
 _BITS_PER_WORD = 6.6  # On plain validation text.
 _GUESSED_WORDS = 64
 
@@ -53,7 +55,7 @@ class Transceiver:
         """One answer for each burst: a verified line, a doubted one, or for a lost block the likeliest words."""
         found = block_modem.demodulate(observations, self.line_of)
         return [
-            _answer(*each) if each else Decoded(self._guess(len(seen.samples)), 0.0, verified=False)
+            self._answer(*each) if each else Decoded(self._guess(len(seen.samples)), 0.0, verified=False)
             for seen, each in zip(observations, found, strict=True)
         ]
 
@@ -63,6 +65,14 @@ class Transceiver:
 
         line = self.source.tokens.decode(expand(self.source.prior, block.to(torch.uint8).numpy(), MAX_BYTES + 1))
         return line if line and torch.equal(self._blocks([line])[0], block) else None
+
+    def _answer(self, line: str, evidence: float) -> Decoded:
+        from semcom.text.digital.arithmetic import log_probability
+
+        (ids,) = self.source.tokens.encode([line]).rows()
+        log_odds = evidence + log_probability(self.source.prior, ids) - float(np.log(_BLOCK_SIZE_SHARE))
+        confidence, verified = float(np.exp(-np.logaddexp(0, -log_odds))), log_odds >= VERIFIED_NATS
+        return Decoded(line, confidence if verified else min(confidence, MOST_IF_DOUBTED), verified=verified)
 
     def _blocks(self, lines: Sequence[str]) -> list[Tensor]:
         from semcom.text.digital.arithmetic import compress  # It loads the compiler, which takes a second.
@@ -86,12 +96,6 @@ class Transceiver:
         """The commonest tokens that start a word."""
         starts = np.array([piece.startswith(b" ") and bool(piece.strip()) for piece in self.source.tokens.pieces])
         return np.argsort(-self.source.packed_prior["frequency"][:-1] * starts, kind="stable")[:_GUESSED_WORDS]
-
-
-def _answer(line: str, margin: float) -> Decoded:
-    log_odds = margin + SOURCE_CHECK_NATS
-    confidence, verified = float(np.exp(-np.logaddexp(0, -log_odds))), log_odds >= VERIFIED_NATS
-    return Decoded(line, confidence if verified else min(confidence, MOST_IF_DOUBTED), verified=verified)
 
 
 def lm_ldpc(source: Trained, csi: bool) -> System:
