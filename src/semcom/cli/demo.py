@@ -5,6 +5,7 @@ from typing import Literal
 
 from semcom.cli.parsing import parse
 from semcom.errors import require
+from semcom.terminal import remark
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,7 @@ class Demo:
     """Watch messages cross a fading channel that the receiver knows nothing about."""
 
     system: str | None = None
-    """The text system: a built-in name, a trained folder, or module:name. The default is lm-map."""
+    """The text system: a built-in name, a trained folder, or module:name. By default lm-exact, and then lm-map."""
     channel: str = "rayleigh"
     """Any that `semcom eval` takes."""
     snr: tuple[float, ...] = (18, 6, 0)
@@ -27,16 +28,18 @@ class Demo:
 
 def demo(program: str, arguments: list[str]) -> None:
     options = parse(Demo, program, arguments)
-    from semcom.cli.demo_text import show_text
+    require(options.snr, "--snr needs a value")
+    remark("Loading. The first run after installing also compiles the decoders, which takes about a minute in all.")
+    from semcom.cli.demo_text import MESSAGES, SENTENCES, show_text
     from semcom.link.messages import TEXT
-    from semcom.systems import DEFAULT, load_channel, load_system
+    from semcom.systems import load_channel, load_system
 
     channel = load_channel(options.channel)
-    if options.only != "graph":
-        system = load_system(options.system or DEFAULT, device=options.device)
+    shown = {options.system: SENTENCES} if options.system else {"lm-exact": MESSAGES, "lm-map": SENTENCES[:2]}
+    for name, lines in shown.items() if options.only != "graph" else ():
+        system = load_system(name, device=options.device)
         require(system.kind is TEXT, f"{system.name}: carries terms; --system names the demo's text system")
-        show_text(system, channel, options.snr, options.seed)
-    if options.only is None:
+        show_text(system, lines, channel, options.snr, options.seed)
         print(flush=True)
     if options.only != "text":
         from semcom.cli.demo_graph import show_graph

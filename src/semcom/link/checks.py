@@ -13,7 +13,10 @@ from semcom.link.system import System
 
 
 def check_power(system: System, bursts: Sequence[Tensor]) -> None:
-    """Refuse bursts whose mean power is not 1, for the SNR would not be what its label says."""
+    """Refuse bursts whose mean power is not 1, for the SNR would not be what its label says.
+
+    `bursts` are what `transmit` gave for `system`. Their power is taken over all of them together.
+    """
     symbols = torch.cat(list(bursts))
     power = float(symbols.abs().square().mean())
     tolerance = 0.05 + 4 / math.sqrt(len(symbols))  # A fixed constellation has power 1 only on average.

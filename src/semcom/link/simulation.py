@@ -18,8 +18,8 @@ from semcom.link.system import Decoded, Observation, SideInformation, System
 T = TypeVar("T")
 U = TypeVar("U")
 MAX_SNR_DB = 200.0
-_BATCH_LENGTH = 50_000
-_TASK_ITEMS = 16
+_BATCH_LENGTH = 50_000  # About the most symbols, or other units of length, in one batch.
+_TASK_ITEMS = 16  # A thread takes this many items at a time: few enough to share the work evenly.
 
 
 def seeded(*key: int) -> Generator:
@@ -78,8 +78,17 @@ def observe(
 ) -> Iterator[Observation]:
     """Pass bursts through a channel, and yield what a receiver sees of each.
 
-    A burst's fade depends only on `seed` and its position, counted from `start`, so every system
-    and every SNR meets the same fades.
+    Args:
+        bursts: Complex, (symbols,) each, at mean power 1.
+        snr_db: Es/N0.
+        declared: What the receiver is told besides the samples.
+        seed, start: A burst's fade depends only on the seed and its position, counted from `start`. So every system
+            and every SNR meets the same fades.
+
+    >>> from semcom import AWGN
+    >>> (seen,) = observe([torch.ones(4) + 0j], AWGN(), 10, declared=SideInformation(noise_variance=True))
+    >>> seen.samples.shape, seen.h, round(seen.noise_variance, 3)
+    (torch.Size([4]), None, 0.1)
     """
     require(abs(snr_db) <= MAX_SNR_DB, f"the SNR must be within ±{MAX_SNR_DB:g} dB, not {snr_db}")
     for position, burst in enumerate(bursts, start):
@@ -116,7 +125,11 @@ def transmit(system: System, messages: Sequence[str], snr_db: float | None = Non
 
 
 def receive(system: System, observations: Sequence[Observation]) -> list[Decoded]:
-    """The system's answers for `observations`, checked to be one `Decoded` each."""
+    """One answer for each observation.
+
+    Raises `SemcomError` for a burst that holds NaN, has a length that the system never sends, or lacks side
+    information that the system needs.
+    """
     check_lengths(system, (len(observation.samples) for observation in observations))
     for number, observation in enumerate(observations, 1):
         _check_observation(system, number, observation)
@@ -151,6 +164,14 @@ def _check_observation(system: System, number: int, observation: Observation) ->
 def simulate(
     system: System, messages: Sequence[str], channel: Channel, snr_db: float, *, seed: int = 0
 ) -> list[Decoded]:
-    """Transmit `messages`, pass them through `channel`, and receive them."""
+    """Transmit `messages`, pass them through `channel` at an Es/N0 of `snr_db`, and receive them.
+
+    `seed` sets the fades and the noise. The receiver is told only what its system declares.
+
+    >>> from semcom import Rayleigh, load_system
+    >>> (answer,) = simulate(load_system("lm-exact"), ["Gate 233 in 2 minutes."], Rayleigh(), snr_db=12)
+    >>> answer.text, answer.verified
+    ('Gate 233 in 2 minutes.', True)
+    """
     bursts = transmit(system, messages, snr_db)
     return receive(system, list(observe(bursts, channel, snr_db, declared=system.side_information, seed=seed)))

@@ -65,6 +65,7 @@ class Decoded:
     """A receiver's answer for one burst."""
 
     text: str
+    """The message as received. It is empty if the line was lost."""
     confidence: float | None = None
     """The probability that the whole message is right."""
     word_confidences: tuple[float, ...] | None = None
@@ -86,6 +87,8 @@ class Decoded:
 
 
 class Transmitter(Protocol):
+    """The sending end of a `System`. Any object with this method will do."""
+
     def transmit(self, messages: Sequence[str]) -> Sequence[Tensor]:
         """One burst for each message: complex, (symbols,), of mean power 1.
 
@@ -94,6 +97,8 @@ class Transmitter(Protocol):
 
 
 class Receiver(Protocol):
+    """The receiving end of a `System`. Any object with this method will do."""
+
     def receive(self, observations: Sequence[Observation]) -> Sequence[Decoded]:
         """One answer for each observation, which must not depend on the others."""
 
@@ -103,6 +108,7 @@ class System:
     """Both ends of a link, and what the receiver needs to be told."""
 
     name: str
+    """What results and recordings call it."""
     transmitter: Transmitter
     receiver: Receiver
     side_information: SideInformation = SideInformation()

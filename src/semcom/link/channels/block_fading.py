@@ -8,6 +8,7 @@ import torch
 from torch import Generator, Tensor
 
 from semcom.errors import require
+from semcom.settings import check_fields
 
 ChannelName = Literal["awgn", "rician", "rayleigh"]
 FADING: tuple[ChannelName, ...] = ("rician", "rayleigh")
@@ -26,6 +27,8 @@ class Arrival(NamedTuple):
 
 
 class Channel(Protocol):
+    """What lies between the two ends. It scales the symbols and adds noise, and never equalises."""
+
     @property
     def name(self) -> str:
         """What result rows call this channel."""
@@ -38,7 +41,7 @@ class Channel(Protocol):
 
 
 def complex_normal(shape: tuple[int, ...], generator: Generator) -> Tensor:
-    """Draws from CN(0, 1), on the generator's device."""
+    """Draws of this shape from CN(0, 1), whose real and imaginary parts have variance 1/2."""
     return torch.randn(shape, dtype=torch.complex64, generator=generator, device=generator.device)
 
 
@@ -74,6 +77,7 @@ class Rician:
     k: float = 1.0
 
     def __post_init__(self) -> None:
+        check_fields(self)
         require(0 <= self.k < math.inf, f"the Rician K must be 0 or more, and finite, not {self.k}")
 
     @property
@@ -113,6 +117,10 @@ class DeepscConventions:
 
 
 def unit_power(x: Tensor) -> Tensor:
-    """Scale each burst, along the last axis, to mean power 1. Silence stays silence."""
+    """Scale each complex burst, along the last axis, to mean power 1. Silence stays silence.
+
+    >>> unit_power(torch.tensor([3j, 3j]))
+    tensor([0.+1.j, 0.+1.j])
+    """
     power = (x.real.square() + x.imag.square()).mean(-1, keepdim=True)
     return x * power.clamp_min(torch.finfo(power.dtype).tiny).rsqrt()

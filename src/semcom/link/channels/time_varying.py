@@ -15,7 +15,7 @@ from semcom.settings import check_fields
 
 Profile = Literal["A", "B", "C", "D", "E"]
 PROFILES: tuple[Profile, ...] = ("A", "B", "C", "D", "E")
-_RAYS = 32
+_RAYS = 32  # Clarke's model: this many waves, with Gaussian gains, arrive from directions drawn at random.
 _SUBCARRIERS, _SPACING_HZ, _PREFIX = 64, 15e3, 1 / 14
 _CARRIER_HZ, _SPEED = 3.5e9, 3.0
 
@@ -47,9 +47,10 @@ class Doppler:
 
     def __call__(self, x: Tensor, snr_db: float | Tensor, generator: Generator) -> Arrival:
         rays = complex_normal((len(x), _RAYS, 1), generator) / math.sqrt(_RAYS)
-        turns = 2 * math.pi * self.shift / self.samples_per_symbol * (math.pi * _uniform(rays.shape, generator)).cos()
+        angles = math.pi * _uniform(rays.shape, generator)
+        radians_per_sample = 2 * math.pi * self.shift / self.samples_per_symbol * angles.cos()
         times = torch.arange(x.shape[1]).split(1 << 16)
-        gains = torch.cat([(rays * torch.exp(1j * turns * part)).sum(1) for part in times], 1)
+        gains = torch.cat([(rays * torch.exp(1j * radians_per_sample * part)).sum(1) for part in times], 1)
         return _through(x, gains, snr_db, generator)
 
 
@@ -75,11 +76,13 @@ class CarrierOffset:
         return f"offset ({100 * self.offset:g}%, {self.phase_noise:g}°)"
 
     def __call__(self, x: Tensor, snr_db: float | Tensor, generator: Generator) -> Arrival:
-        first, share = _uniform((2, len(x), 1), generator)
-        # Unlike `randn`, this starts with the same numbers at any length.
+        start_phase, offset_share = _uniform((2, len(x), 1), generator)
+        # Gaussian steps come from uniform draws, since `randn` starts with other numbers at another length, and
+        # bursts of every length must meet the same phases.
         walk = _uniform(x.shape, generator).clamp_min(1e-15 - 1).erfinv() * math.sqrt(2 / self.samples_per_symbol)
-        steps = 2 * math.pi * self.offset * share / self.samples_per_symbol + math.radians(self.phase_noise) * walk
-        return _through(x, torch.exp(1j * (math.pi * first + steps.cumsum(1))), snr_db, generator)
+        drift = 2 * math.pi * self.offset * offset_share / self.samples_per_symbol
+        steps = drift + math.radians(self.phase_noise) * walk
+        return _through(x, torch.exp(1j * (math.pi * start_phase + steps.cumsum(1))), snr_db, generator)
 
 
 @dataclass(frozen=True)
