@@ -175,7 +175,7 @@ def _share_counts(
         counts[c] = int(mixed[c] / whole * total)
 
 
-@compiled(inline="always")
+@compiled(_nrt=False)  # It allocates nothing, and counting references to its arrays would take most of its time.
 def _edge(mixture: Mixture, at: _Position, counts: NDArray[np.int64], token: int, parts: NDArray[np.int64]) -> int:
     """The counts of all tokens before `token`, each of which has one at least. `parts` gets each component's sum."""
     for m in range(len(mixture.ngrams)):
