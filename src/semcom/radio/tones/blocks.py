@@ -24,8 +24,8 @@ _SLOT_MISS = 0.002
 """The probability that a slot says nothing, whatever its model thinks. It bounds what one slot can cost a codeword."""
 _CLEAN_MARGIN = 12.0
 """In nats. A codeword that leads all others by this much arrived whole, whatever the check says."""
-_MODEL_REACH = 15.0
-"""In nats. The second best model is tried too if its fit is this close."""
+_MODEL_REACH = 10.0
+"""In nats. A third model is tried too if its fit is this close to the first's."""
 
 SURE_PILOT_EVIDENCE = 24.0
 """In nats. Whatever is heard, chance gives this much less than once a day."""
@@ -97,9 +97,11 @@ def _models(matched: NDArray[np.complex128], candidate: Candidate, snr: float) -
     """The models that are worth a trial. Following the phase costs the most, so it waits until it is needed."""
     first, *others = sorted(energy_models(np.abs(matched) ** 2, snr), key=lambda model: -model.fit)
     yield first
-    others += tracked_models(matched, first, layout(candidate.shape), snr, candidate.mode)
-    others.sort(key=lambda model: -model.fit)
-    yield from (model for model in others[:2] if model.fit > max(first.fit, others[0].fit) - _MODEL_REACH)
+    tracked = tracked_models(matched, first, layout(candidate.shape), snr, candidate.mode)
+    tracked.sort(key=lambda model: -model.fit)
+    yield tracked[0]
+    if (runner_up := max(others[0], tracked[1], key=lambda model: model.fit)).fit > first.fit - _MODEL_REACH:
+        yield runner_up
 
 
 def _in_code_order(model: Model, shape: Shape) -> NDArray[np.float32]:

@@ -14,7 +14,7 @@ from semcom.radio.tones.trellis import TONES
 _STEPS = (0.12, 0.06, 0.03)
 """Of the hill climb, in symbols for the timing. The frequency's steps are half as large again, in tones."""
 _MAX_MOVES = 5
-_DRIFT_COST = 1.0
+_DRIFT_COST = 8.0
 """In nats. A drift in frequency is believed only if it explains this much more."""
 
 

@@ -71,8 +71,8 @@ def _search_table() -> NDArray[np.float32]:
 def normalised(cells: NDArray[np.complex64]) -> NDArray[np.complex128]:
     """Scale each slot of (slots, 101) so that its noise has energy 1 in each cell."""
     powers = np.abs(cells).astype(np.float64) ** 2
-    # The four strongest cells may hold tones. The other 97 of 101 exponential values have a mean of 0.863.
-    noise = np.partition(powers, TONES - 4, 1)[:, :-4].mean(1) / 0.863
+    # The four strongest cells may hold tones. The other 97 of 101 exponential values have a mean of 0.87, and of 100, 0.90.
+    noise = np.partition(powers, TONES - 4, 1)[:, :-4].mean(1) / 0.89
     # One slot's estimate is off by a tenth, so the block's own is taken wherever that could be the only difference.
     usual = np.median(noise)
     noise = np.where(np.abs(noise - usual) < 0.25 * usual, usual, noise)
@@ -80,12 +80,12 @@ def normalised(cells: NDArray[np.complex64]) -> NDArray[np.complex128]:
 
 
 def signal_to_noise(energies: NDArray[np.float64]) -> float:
-    """The mean Es/N0, as a ratio, that best explains (slots, 101) energies. It needs no knowledge of the tones."""
-    snr = max(float(energies.max(1).mean()) - 3, 1.0)
-    for _ in range(3):  # Expectation-maximisation.
-        posterior = np.exp(model_of(energies * (snr + 1) / (snr + 3)).metrics) / TONES
-        snr = max(float(np.sum(posterior * energies, 1).mean()) - 1, 1.0)
-    return snr
+    """The mean Es/N0 of (slots, 101) energies, as a ratio, without knowledge of the tones.
+
+    Where it matters, from 3 to 8, the largest energy in a slot is on average 2.7 above it, fading or not.
+    A block below the least value returned cannot be read whatever is assumed.
+    """
+    return max(float(energies.max(1).mean()) - 2.7, 2.5)
 
 
 def energy_models(energies: NDArray[np.float64], snr: float) -> list[Model]:

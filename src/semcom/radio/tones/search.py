@@ -16,11 +16,14 @@ MAX_OFFSET_HZ = {WIDE: 300, NARROW: 1100}
 """How far from the nominal carrier each mode is looked for, either way."""
 _FRAMES_PER_SYMBOL, _BINS_PER_TONE = 5, 3
 """The grid. A block that falls between its points loses 0.6 dB on average, here but not in decoding."""
-_LEAST_PILOT_EVIDENCE = 4.0
+_LEAST_PILOT_EVIDENCE, _STRONG_PILOT_EVIDENCE = 3.5, 9.0
+"""In nats: what any candidate needs, and how much more if its energy evidence reaches one nat a slot."""
 _LEAST_EVIDENCE = 12.5
 """In nats, of pilots and energy together. Noise passes it a few times a minute, which costs only a failed trial."""
 _MIRRORED_HANDICAP = 2.0
 """In nats: a mirrored spectrum is taken to be the less likely."""
+_NATS = 0.25
+"""The spectrogram's unit. It is held in bytes, so that it fits the processor's cache."""
 _KEPT = 8
 """The most candidates that one chunk yields."""
 
@@ -84,7 +87,7 @@ class Search:
         assert side * mode.baud <= PASSBAND_HZ * _BINS_PER_TONE
         self._bins = np.arange(-side, side + 1)
         rows = (FULL_SYMBOLS + PILOTS + 1) * _FRAMES_PER_SYMBOL
-        self._tones = np.zeros((rows, len(self._bins)), np.float32)
+        self._tones = np.zeros((rows, len(self._bins)), np.int8)
         self._totals = np.zeros((rows, 2 * self._reach + 1))
         self._held = np.zeros(self._period - self._hop, np.complex64)
         self._frames = 0
@@ -103,7 +106,13 @@ class Search:
         spectra = fft.fft(frames, _BINS_PER_TONE * self._period)[:, self._bins]
         likelihoods = search_likelihoods(spectra.real**2 + spectra.imag**2, _BINS_PER_TONE)
         hits = _scan(
-            likelihoods, self._frames, self._tones, self._totals, self._lengths, self._pilot_slots, self._pilot_bins
+            np.rint(likelihoods / _NATS).astype(np.int8),
+            self._frames,
+            self._tones,
+            self._totals,
+            self._lengths,
+            self._pilot_slots,
+            self._pilot_bins,
         )
         self._frames += len(frames)
         found: list[Candidate] = []
@@ -127,9 +136,9 @@ def _merit(pilot_evidence: float, energy_evidence: float) -> float:
 
 @compiled(fastmath=True)
 def _scan(
-    likelihoods: NDArray[np.float32],
+    likelihoods: NDArray[np.int8],
     first_frame: int,
-    tones: NDArray[np.float32],
+    tones: NDArray[np.int8],
     totals: NDArray[np.float64],
     lengths: NDArray[np.int64],
     pilot_slots: NDArray[np.int64],
@@ -143,34 +152,51 @@ def _scan(
     """
     rows, places = totals.shape
     span = TONES * _BINS_PER_TONE
-    hits = []
-    sums, running = np.empty(places, np.float32), np.zeros(tones.shape[1] + _BINS_PER_TONE)
+    hits, pilot_rows = [], np.empty(PILOTS, np.int64)
+    sums, running = np.empty(places, np.int16), np.zeros(tones.shape[1] + _BINS_PER_TONE)
+    ratios = np.exp(_NATS * np.arange(-128, 128))
     for number in range(len(likelihoods)):
         frame = first_frame + number
         now, before = frame % rows, (frame - _FRAMES_PER_SYMBOL) % rows
         tones[now] = likelihoods[number]
         for cell in range(tones.shape[1]):
-            running[cell + _BINS_PER_TONE] = running[cell] + np.exp(tones[now, cell])
+            running[cell + _BINS_PER_TONE] = running[cell] + ratios[tones[now, cell] + 128]
         for place in range(places):
             totals[now, place] = totals[before, place] + np.log((running[place + span] - running[place]) / TONES)
         for pattern in range(len(lengths)):
             handicap = _MIRRORED_HANDICAP * (2 * pattern >= len(lengths))
-            pilot_rows = (frame - (lengths[pattern] - 1 - pilot_slots[pattern]) * _FRAMES_PER_SYMBOL) % rows
             sums[:] = 0
             for pilot in range(PILOTS):
+                pilot_rows[pilot] = (
+                    frame - (lengths[pattern] - 1 - pilot_slots[pattern, pilot]) * _FRAMES_PER_SYMBOL
+                ) % rows
                 cells = tones[pilot_rows[pilot], pilot_bins[pattern, pilot] :]
                 for place in range(places):
                     sums[place] += cells[place]
+            enough = np.int16((_LEAST_PILOT_EVIDENCE + 1.5 + handicap) / _NATS)  # A cheap test that nearly all fail.
+            if _largest(sums) < enough:
+                continue
             opening = (frame - lengths[pattern] * _FRAMES_PER_SYMBOL) % rows
             for place in range(places):
-                if sums[place] < _LEAST_PILOT_EVIDENCE + handicap:  # A cheap test that nearly all hypotheses fail.
+                if sums[place] < enough:
                     continue
                 pilots, energy = -handicap, totals[now, place] - totals[opening, place]
                 for pilot in range(PILOTS):
                     row = pilot_rows[pilot]
                     any_tone = totals[row, place] - totals[row - _FRAMES_PER_SYMBOL, place]
-                    ratio = np.exp(tones[row, place + pilot_bins[pattern, pilot]] - any_tone)
+                    ratio = np.exp(_NATS * tones[row, place + pilot_bins[pattern, pilot]] - any_tone)
                     pilots += np.log(PILOT_MISS + (1 - PILOT_MISS) * ratio)
-                if pilots >= _LEAST_PILOT_EVIDENCE and pilots + energy >= _LEAST_EVIDENCE:
+                # Pilots are as strong as the slots around them, so where there is much energy they must be clear.
+                least = _LEAST_PILOT_EVIDENCE + _STRONG_PILOT_EVIDENCE * min(max(energy / lengths[pattern], 0.0), 1.0)
+                if pilots >= least and pilots + energy >= _LEAST_EVIDENCE:
                     hits.append((_merit(pilots, energy), frame, pattern, place, pilots, energy))
     return hits
+
+
+@compiled()
+def _largest(values: NDArray[np.int16]) -> np.int16:
+    """Unlike `values.max()`, this loop is compiled to vector instructions."""
+    top = values[0]
+    for place in range(len(values)):
+        top = max(top, values[place])
+    return top

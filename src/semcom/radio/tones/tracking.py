@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import gammainccinv
 
 from semcom.radio.tones.frame import MIDDLE_TONE, Layout, Mode
 from semcom.radio.tones.likelihoods import Model, model_of
@@ -20,14 +21,20 @@ _DOPPLER_SIGMAS_HZ = (0.0, 0.15, 0.45)
 """The deviations of the Gaussian Doppler spectra that are tried: a steady path, a slow one and a poor HF one."""
 _MAX_CLOCK_ERROR = 250e-6
 _DELAY_POINTS = 512
-_MAX_DELAY = 72
+_MAX_DELAY = 64
 """Paths are looked for within this many of the `_DELAY_POINTS` in a symbol, either way."""
 _MAX_PATHS = 3
 _WEAKEST_PATH = 0.15
 """As a share of the strongest. A path's own sidelobes reach 0.05."""
+_FALSE_PATHS = (1e-6, 1e-5, 0.01)
+"""For each of those, the probability that noise at one Doppler and delay is taken for a further path."""
 _UNEXPLAINED = 0.04
 """The share of the signal that is taken to be unpredictable, whatever the paths."""
+_PATH_COST = 6.0
+"""In nats: about what a path gains in fit merely by being chosen as the best of many."""
 _ROUNDS = 3
+_HOPELESS = 25.0
+"""In nats. A model that fits this much worse than the energies' is not refined."""
 
 
 class _Paths(NamedTuple):
@@ -53,10 +60,10 @@ def tracked_models(cells: NDArray[np.complex128], start: Model, places: Layout, 
             mean, variance = _predicted(cells, belief, steering, paths, snr)
             # The ratio of the complex Gaussian densities CN(mean, 1 + variance) and CN(0, 1).
             model = model_of(np.abs(cells) ** 2 - np.abs(cells - mean) ** 2 / (1 + variance) - np.log1p(variance))
-            if model.fit < start.fit - 10:
+            if model.fit < start.fit - _HOPELESS:
                 break
             belief = _posterior(model, places)
-        models.append(model)
+        models.append(model._replace(fit=model.fit - _PATH_COST * len(paths.delays)))
     return models
 
 
@@ -78,17 +85,20 @@ def _scatterers(samples: NDArray[np.complex128], sigmas: list[float]) -> list[_P
     by_delay *= np.exp(-2j * np.pi * MIDDLE_TONE * fft.fftfreq(_DELAY_POINTS))
     slips = np.rint(errors[:, None] * (np.arange(slots) - slots / 2) * _DELAY_POINTS).astype(np.int64)
     straightened = by_delay[np.arange(slots)[:, None], slips[..., None] + delays]
-    dopplers = np.arange(-points // 4, points // 4 + 1)
-    powers = np.abs(fft.fft(straightened, points, axis=1)[:, dopplers]) ** 2 - np.float32(np.sum(np.abs(samples) ** 2))
+    dopplers = np.arange(-(points // 5), points // 5 + 1)
+    floor = float(np.sum(np.abs(samples) ** 2)) + 1e-20  # What samples of random phase would give everywhere.
+    powers = np.abs(fft.fft(straightened, points, axis=1)[:, dopplers]) ** 2 / floor - 1
     found = []
-    for sigma in sigmas:
+    for sigma, false_path in zip(sigmas, _FALSE_PATHS, strict=True):
         smoothing = gaussian_filter1d(np.eye(len(dopplers), dtype=np.float32), sigma * points + 0.01, mode="constant")
         smooth = smoothing @ powers
         error = int(smooth.max((1, 2)).argmax())
         profile, doppler = smooth[error].max(0), dopplers[smooth[error].argmax(0)]
+        looks = np.hypot(1, 2 * np.sqrt(np.pi) * sigma * slots)  # The independent values that the smoothing averages.
+        least = max(_WEAKEST_PATH * profile.max(), gammainccinv(looks, false_path) / looks - 1)
         peaks: list[int] = []
         for place in np.argsort(-profile):
-            if len(peaks) == _MAX_PATHS or profile[place] < _WEAKEST_PATH * profile.max():
+            if len(peaks) == _MAX_PATHS or (peaks and profile[place] < least):
                 break
             if all(abs(place - peak) > 1.2 * _DELAY_POINTS / TONES for peak in peaks):
                 peaks.append(place)
