@@ -8,9 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semcom.link.bits import Bits, Check
-from semcom.radio.tones.demodulation import aligned, cells
-from semcom.radio.tones.frame import CHECK_BITS, Shape, layout
-from semcom.radio.tones.likelihoods import Model, energy_models, normalised, search_likelihoods, signal_to_noise
+from semcom.radio.tones.demodulation import Alignment, aligned, cells
+from semcom.radio.tones.frame import CHECK_BITS, Shape, block_tones, layout
+from semcom.radio.tones.likelihoods import (
+    HIGHEST_SNR,
+    Model,
+    crowded_model,
+    energy_models,
+    model_of,
+    normalised,
+    search_likelihoods,
+    signal_to_noise,
+)
 from semcom.radio.tones.search import Candidate
 from semcom.radio.tones.tracking import tracked_models
 from semcom.radio.tones.trellis import BITS_PER_SYMBOL, TAPS, TONES, encode, likely_blocks
@@ -24,15 +33,19 @@ _SLOT_MISS = 0.002
 """The probability that a slot says nothing, whatever its model thinks. It bounds what one slot can cost a codeword."""
 _CLEAN_MARGIN = 12.0
 """In nats. A codeword that leads all others by this much arrived whole, whatever the check says."""
+_CHECK_MARGIN = 3.0
+"""In nats. A faint reception gives its own check about 16, and another line's about -12."""
 _MODEL_REACH = 10.0
 """In nats. A third model is tried too if its fit is this close to the first's."""
+_CROWDED_ENERGY = 6.0
+"""The second largest energy in a slot is about 5 if there is one signal, and above this if there are two."""
 
 SURE_PILOT_EVIDENCE = 24.0
 """In nats. Whatever is heard, chance gives this much less than once a day."""
-_SURE_IN_NOISE = 26.0
-_SURE_IN_NOISE_PILOTS = 8.0
-"""Less will do if the energy lies on the block's own grid, which other signals' does not."""
+_FAINT_PILOT_EVIDENCE, _SURE_EVIDENCE = 8.0, 24.0
+"""In nats: of the pilots, and of pilots and energy together, for a fainter block in plain noise."""
 _OFF_GRID_SHARE = 0.25
+"""Half a symbol and half a tone away, a block's energy evidence is below this share. Speech's is about the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,36 +85,47 @@ def read_block(samples: NDArray[np.complex64], candidate: Candidate, check: Chec
     """
     alignment = aligned(samples, candidate)
     matched = normalised(cells(samples, candidate, alignment))
-    snr = signal_to_noise(np.abs(matched) ** 2)
-    verdict, best_fit = Verdict(), -math.inf
-    for model in _models(matched, candidate, snr):
-        tried = _in_code_order(model, candidate.shape)
-        if model.fit > best_fit:
-            metrics, best_fit = tried, model.fit
-        if link is not None and (verdict := decode_block(tried, check, link)).whole:
-            break
-    sure = verdict.whole or candidate.pilot_evidence >= SURE_PILOT_EVIDENCE
-    if not sure and candidate.pilot_evidence >= _SURE_IN_NOISE_PILOTS:
-        between = alignment._replace(delay=alignment.delay + 0.5, shift=alignment.shift + 0.5)
-        off_grid = np.log(np.exp(search_likelihoods(np.abs(cells(samples, candidate, between)) ** 2, 1)).mean(1)).sum()
-        sure = candidate.pilot_evidence + candidate.energy_evidence - max(off_grid, 0) >= _SURE_IN_NOISE
-        sure &= off_grid < _OFF_GRID_SHARE * candidate.energy_evidence
+    energies = np.abs(matched) ** 2
+    snr = signal_to_noise(energies)
+    scale = min(1.0, HIGHEST_SNR / snr)
+    first, second, _ = sorted(energy_models(scale * energies, scale * snr), key=lambda model: -model.fit)
+
+    def models() -> Iterator[Model]:
+        """Each costs more, or helps more seldom, than the one before."""
+        yield first
+        tracked = tracked_models(math.sqrt(scale) * matched, first, places, scale * snr, candidate.mode)
+        tracked.sort(key=lambda model: -model.fit)
+        yield tracked[0]
+        if (runner_up := max(second, tracked[1], key=lambda model: model.fit)).fit > first.fit - _MODEL_REACH:
+            yield runner_up
+        if np.partition(energies, -2, 1)[:, -2].mean() > _CROWDED_ENERGY:
+            # The other signal may have drawn the alignment to itself, so the search's is used.
+            coarse = np.abs(normalised(cells(samples, candidate, Alignment()))) ** 2
+            yield crowded_model(coarse, float(np.median(coarse[places.pilots])))
+
+    places, verdict = layout(candidate.shape), Verdict()
+    if link is not None:
+        verdicts = (decode_block(_in_code_order(model, candidate.shape), check, link) for model in models())
+        verdict = next((each for each in verdicts if each.whole), verdict)
+    if verdict.bits is not None:
+        snr = max(float(energies[np.arange(len(energies)), block_tones(verdict.bits, candidate.shape)].mean()) - 1, 0.1)
     found = candidate._replace(
         start=candidate.start + round(alignment.delay * candidate.period),
         offset_hz=candidate.offset_hz + alignment.shift * candidate.mode.baud,
     )
-    return Block(found, metrics, verdict, snr, bool(sure))
+    sure = verdict.whole or _surely_sent(samples, candidate, alignment)
+    # A model that follows the phase is now and then sure of a wrong one, so it is not kept for combining.
+    return Block(found, _in_code_order(first, candidate.shape), verdict, snr, sure)
 
 
-def _models(matched: NDArray[np.complex128], candidate: Candidate, snr: float) -> Iterator[Model]:
-    """The models that are worth a trial. Following the phase costs the most, so it waits until it is needed."""
-    first, *others = sorted(energy_models(np.abs(matched) ** 2, snr), key=lambda model: -model.fit)
-    yield first
-    tracked = tracked_models(matched, first, layout(candidate.shape), snr, candidate.mode)
-    tracked.sort(key=lambda model: -model.fit)
-    yield tracked[0]
-    if (runner_up := max(others[0], tracked[1], key=lambda model: model.fit)).fit > first.fit - _MODEL_REACH:
-        yield runner_up
+def _surely_sent(samples: NDArray[np.complex64], candidate: Candidate, at: Alignment) -> bool:
+    """Clear pilots show that a block was sent. So do fainter ones, if there is no energy between its grid's points."""
+    if not _FAINT_PILOT_EVIDENCE <= candidate.pilot_evidence < SURE_PILOT_EVIDENCE:
+        return candidate.pilot_evidence >= SURE_PILOT_EVIDENCE
+    between = np.abs(cells(samples, candidate, at._replace(delay=at.delay + 0.5, shift=at.shift + 0.5))) ** 2
+    off_grid = model_of(search_likelihoods(between, 1)).fit
+    evidence = candidate.pilot_evidence + candidate.energy_evidence - max(off_grid, 0)
+    return bool(evidence >= _SURE_EVIDENCE and off_grid < _OFF_GRID_SHARE * candidate.energy_evidence)
 
 
 def _in_code_order(model: Model, shape: Shape) -> NDArray[np.float32]:
@@ -133,10 +157,11 @@ def agreement(first: NDArray[np.float32], second: NDArray[np.float32]) -> float:
     return float(np.sum(both - np.log(np.exp(first, dtype=np.float64).mean(1) * np.exp(second).mean(1))))
 
 
-def check_evidence(metrics: NDArray[np.float32], bits: Bits) -> float:
-    """How far a reception favours the symbols that carry this block's check, in nats.
+def bears_out(metrics: NDArray[np.float32], bits: Bits) -> bool:
+    """Whether one reception is itself of the block that a sum of receptions gave, and not of noise or another line.
 
-    Two lines that start alike share most of their symbols, but not these.
+    Two lines that start alike share most of their symbols, but not those that carry the check.
     """
-    symbols = np.arange(-(CHECK_BITS // BITS_PER_SYMBOL), len(TAPS) - 1)
-    return float(metrics[symbols, encode(bits)[symbols]].sum())
+    evidence = metrics[np.arange(len(metrics)), encode(bits)]
+    of_check = evidence[np.arange(-(CHECK_BITS // BITS_PER_SYMBOL), len(TAPS) - 1)]
+    return bool(evidence.sum() > _LEAST_MARGIN and of_check.sum() > _CHECK_MARGIN)

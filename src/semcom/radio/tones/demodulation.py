@@ -51,13 +51,12 @@ def cells(samples: NDArray[np.complex64], candidate: Candidate, at: Alignment) -
 def aligned(samples: NDArray[np.complex64], candidate: Candidate) -> Alignment:
     """Climb from the search's coarse grid to where the block's energy is most concentrated in single tones."""
     places = layout(candidate.shape)
-    pilots = places.pilot_slots, places.offsets[places.pilot_slots]
 
     def score(at: Alignment) -> float:
         powers = np.abs(cells(samples, candidate, at)) ** 2
         ratios = 0.75 * powers / (powers.mean(1, keepdims=True) + 1e-20)  # Of a Rayleigh tone with an Es/N0 of 3.
         any_tone = np.log(np.exp(ratios).sum(1))
-        return float(any_tone[places.coded_slots].sum() + ratios[pilots].sum()) - _DRIFT_COST * (at.drift != 0)
+        return float(any_tone[places.coded_slots].sum() + ratios[places.pilots].sum()) - _DRIFT_COST * (at.drift != 0)
 
     best = Alignment()
     best_score = score(best)

@@ -53,10 +53,12 @@ class ToneDetector:
     """Finds and reads the lines in one stream, in constant memory. It is a `semcom.radio.modem.Detector`.
 
     `sample_rate` is in Hz. `sound` tells real samples, with the signal on its carrier, from IQ around 0 Hz.
-    Each `Reception` has a `Line` as its `soft`.
+    `elsewhere` is what another capture's detector left `unread`. Each `Reception` has a `Line` as its `soft`.
     """
 
-    def __init__(self, system: System, check: Check, sample_rate: float, sound: bool) -> None:
+    def __init__(
+        self, system: System, check: Check, sample_rate: float, sound: bool, elsewhere: Sequence[Block] = ()
+    ) -> None:
         self._system, self._check, self._centre_hz = system, check, CARRIER_HZ if sound else 0.0
         self._tuner = Tuner(sample_rate, self._centre_hz, RATE, PASSBAND_HZ)
         self._views: list[_View] = []
@@ -68,13 +70,18 @@ class ToneDetector:
         self._losses: list[Block] = []
         """Blocks that seem lost, but that a better one may yet explain."""
         self._allowance = _SAVED_TRIALS
-        self._assembler, self._repeats = Assembler(), Repeats(check)
+        self._assembler, self._repeats = Assembler(), Repeats(check, elsewhere)
 
     @property
     def searched(self) -> str:
         """What it looks for and where."""
         wide, narrow = MAX_OFFSET_HZ[WIDE], MAX_OFFSET_HZ[NARROW]
         return f"tones centred within {wide} Hz of {self._centre_hz:,.0f} Hz, or {narrow:,} Hz in the 500 Hz mode"
+
+    @property
+    def unread(self) -> list[Block]:
+        """The recent blocks that it could not read, however faint."""
+        return self._repeats.unread
 
     def feed(self, block: NDArray) -> Sequence[Reception]:
         """Take the next (views, samples), and return the lines that have now ended."""

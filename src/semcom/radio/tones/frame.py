@@ -87,6 +87,11 @@ class Layout(NamedTuple):
     offsets: NDArray[np.int64]
     """For each slot, what is added to its symbol, modulo 101, to give its tone. A pilot's symbol is 0."""
 
+    @property
+    def pilots(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The pilots' slots and tones, as an index into (slots, 101)."""
+        return self.pilot_slots, self.offsets[self.pilot_slots]
+
 
 @cache
 def layout(shape: Shape) -> Layout:

@@ -20,6 +20,10 @@ _SEARCH_SNR = 3.0
 """The Es/N0 that the search is matched to: about the least at which a block can be decoded."""
 _SEARCH_KNEE = 7.0
 """Noise hardly ever gives a log-likelihood ratio above this, but interference does. Any excess counts for a fifth."""
+HIGHEST_SNR = 12.0
+"""A stronger block is scaled down to this Es/N0, which is ample. What disturbs it is then not noise but its own echoes
+and sidelobes, which the models would otherwise take for tones. Of 6, 12 and 25, this did best in rooms."""
+_CROWDED_CEILING = 5.0
 _TABLE_STEPS = 16
 _TINY = 1e-20
 
@@ -71,7 +75,7 @@ def _search_table() -> NDArray[np.float32]:
 def normalised(cells: NDArray[np.complex64]) -> NDArray[np.complex128]:
     """Scale each slot of (slots, 101) so that its noise has energy 1 in each cell."""
     powers = np.abs(cells).astype(np.float64) ** 2
-    # The four strongest cells may hold tones. The other 97 of 101 exponential values have a mean of 0.87, and of 100, 0.90.
+    # The four strongest cells may hold tones. The least 97 of about 100 exponential values have a mean of 0.89.
     noise = np.partition(powers, TONES - 4, 1)[:, :-4].mean(1) / 0.89
     # One slot's estimate is off by a tenth, so the block's own is taken wherever that could be the only difference.
     usual = np.median(noise)
@@ -86,6 +90,15 @@ def signal_to_noise(energies: NDArray[np.float64]) -> float:
     A block below the least value returned cannot be read whatever is assumed.
     """
     return max(float(energies.max(1).mean()) - 2.7, 2.5)
+
+
+def crowded_model(energies: NDArray[np.float64], level: float) -> Model:
+    """A model for slots that hold other signals too: all cells that are clearly above the noise count alike.
+
+    `level` is the wanted signal's energy.
+    """
+    ratios = rice(energies / max(1, level / HIGHEST_SNR), 0.0, HIGHEST_SNR / 2)
+    return model_of(-np.logaddexp(-ratios, -_CROWDED_CEILING))
 
 
 def energy_models(energies: NDArray[np.float64], snr: float) -> list[Model]:

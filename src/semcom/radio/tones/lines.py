@@ -7,14 +7,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from semcom.link.bits import Bits, Check
-from semcom.radio.tones.blocks import Block, Verdict, agreement, check_evidence, decode_block
+from semcom.radio.tones.blocks import Block, Verdict, agreement, bears_out, decode_block
 from semcom.radio.tones.frame import CHECK_BITS, FULL_SYMBOLS, MAX_BLOCKS, PILOTS
 from semcom.radio.tones.search import Candidate
 
 NO_LINK: Bits = np.zeros(0, np.uint8)
 _SLACK = 3
 """A block may lie this many symbols and tones from where the block before it points."""
-_REMEMBERED = 128
+_REMEMBERED, _MOST_COMBINED = 512, 8
+"""The blocks take 40 MB at most. In noise, failed trials fill the memory in about half an hour."""
 _LEAST_AGREEMENT = 3.0
 """In nats. Unrelated blocks agree this well less than once in twenty times, and then cost only a failed trial."""
 
@@ -111,28 +112,37 @@ class Assembler:
 
 
 class Repeats:
-    """Remembers blocks that could not be read, and adds them to later ones that look the same."""
+    """Remembers blocks that could not be read, and adds them to later ones that look the same.
 
-    def __init__(self, check: Check) -> None:
-        self._check = check
-        self._unread: deque[Block] = deque(maxlen=_REMEMBERED)
+    `elsewhere` are such blocks from other captures.
+    """
+
+    def __init__(self, check: Check, elsewhere: Sequence[Block] = ()) -> None:
+        self._check, self._elsewhere = check, list(elsewhere)
+        self._here: deque[Block] = deque(maxlen=_REMEMBERED)
+
+    @property
+    def unread(self) -> list[Block]:
+        """The blocks that it remembers."""
+        return [*self._elsewhere, *self._here]
 
     def combined(self, block: Block, link: Bits | None) -> Block:
         """The same block, with the verdict of all its receptions so far. If that is no better, it is remembered."""
         place, metrics, used = block.candidate, block.metrics, [block]
-        for earlier in reversed(self._unread):
-            alike = earlier.candidate.shape == place.shape
-            apart = alike and not any(earlier.candidate.repeats(each.candidate, _SLACK) for each in used)
-            if apart and agreement(metrics, earlier.metrics) > _LEAST_AGREEMENT:
+        # A neighbour in this stream is the same reception, with the same noise.
+        others = [each for each in self._here if not each.candidate.repeats(place, _SLACK)]
+        alike = [each for each in [*self._elsewhere, *others] if each.candidate.shape == place.shape]
+        for earlier in sorted(alike, key=lambda each: -agreement(block.metrics, each.metrics))[:_MOST_COMBINED]:
+            if agreement(metrics, earlier.metrics) > _LEAST_AGREEMENT:
                 metrics = metrics + earlier.metrics
                 used.append(earlier)
         if len(used) > 1 and link is not None:
             bits = decode_block(metrics, self._check, link).bits
-            # The sum may have given an earlier line that only starts like this one.
-            if bits is not None and check_evidence(block.metrics, bits) > 0:
-                self._unread = deque((each for each in self._unread if each not in used), _REMEMBERED)
+            if bits is not None and bears_out(block.metrics, bits):
+                self._elsewhere = [each for each in self._elsewhere if each not in used]
+                self._here = deque((each for each in self._here if each not in used), _REMEMBERED)
                 return replace(block, verdict=Verdict(bits), sure=True)
-        self._unread.append(block)
+        self._here.append(block)
         return block
 
 

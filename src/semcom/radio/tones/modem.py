@@ -60,9 +60,15 @@ class ToneModem:
             raise SemcomError(f"these tones need at least {least:,} samples a second, not {sample_rate:g}")
         return frame.modulate(burst, self._mode, sample_rate)
 
-    def detectors(self, band: Band) -> list[Detector]:
-        """One detector for both modes, or none if the sample rate is not known."""
-        return [ToneDetector(self.system, self._check, band.sample_rate, band.sound)] if band.sample_rate else []
+    def detectors(self, band: Band, earlier: Sequence[Detector] = ()) -> list[Detector]:
+        """One detector for both modes, or none if the sample rate is not known.
+
+        It combines what it hears with what the `earlier` detectors of other captures could not read.
+        """
+        unread = list({block: None for each in earlier if isinstance(each, ToneDetector) for block in each.unread})
+        return (
+            [ToneDetector(self.system, self._check, band.sample_rate, band.sound, unread)] if band.sample_rate else []
+        )
 
     def decode(self, bursts: Sequence[Sequence[Reception]]) -> list[Decoded]:
         """One answer for each line, from one or more receptions of it."""

@@ -18,8 +18,9 @@ _FRAMES_PER_SYMBOL, _BINS_PER_TONE = 5, 3
 """The grid. A block that falls between its points loses 0.6 dB on average, here but not in decoding."""
 _LEAST_PILOT_EVIDENCE, _STRONG_PILOT_EVIDENCE = 3.5, 9.0
 """In nats: what any candidate needs, and how much more if its energy evidence reaches one nat a slot."""
-_LEAST_EVIDENCE = 12.5
-"""In nats, of pilots and energy together. Noise passes it a few times a minute, which costs only a failed trial."""
+_LEAST_EVIDENCE = 2.0
+"""In nats, of pilots and energy together, above the logarithm of the starts and frequencies tested in a second.
+Noise passes it every few seconds, which costs only a failed trial."""
 _MIRRORED_HANDICAP = 2.0
 """In nats: a mirrored spectrum is taken to be the less likely."""
 _NATS = 0.25
@@ -91,9 +92,10 @@ class Search:
         self._totals = np.zeros((rows, 2 * self._reach + 1))
         self._held = np.zeros(self._period - self._hop, np.complex64)
         self._frames = 0
+        self._least = _LEAST_EVIDENCE + np.log(self._totals.shape[1] * _FRAMES_PER_SYMBOL * mode.baud)
         # Each shape is a pattern of pilots, and so is its mirror image.
         places = [layout(shape) for shape in SHAPES]
-        tones = np.array([place.offsets[place.pilot_slots] for place in places])
+        tones = np.array([place.pilots[1] for place in places])
         self._lengths = np.tile([shape.symbols for shape in SHAPES], 2)
         self._pilot_slots = np.tile([place.pilot_slots for place in places], (2, 1))
         self._pilot_bins = np.vstack([tones, TONES - 1 - tones]) * _BINS_PER_TONE
@@ -108,6 +110,7 @@ class Search:
         hits = _scan(
             np.rint(likelihoods / _NATS).astype(np.int8),
             self._frames,
+            self._least,
             self._tones,
             self._totals,
             self._lengths,
@@ -138,6 +141,7 @@ def _merit(pilot_evidence: float, energy_evidence: float) -> float:
 def _scan(
     likelihoods: NDArray[np.int8],
     first_frame: int,
+    least_evidence: float,
     tones: NDArray[np.int8],
     totals: NDArray[np.float64],
     lengths: NDArray[np.int64],
@@ -188,7 +192,7 @@ def _scan(
                     pilots += np.log(PILOT_MISS + (1 - PILOT_MISS) * ratio)
                 # Pilots are as strong as the slots around them, so where there is much energy they must be clear.
                 least = _LEAST_PILOT_EVIDENCE + _STRONG_PILOT_EVIDENCE * min(max(energy / lengths[pattern], 0.0), 1.0)
-                if pilots >= least and pilots + energy >= _LEAST_EVIDENCE:
+                if pilots >= least and pilots + energy >= least_evidence:
                     hits.append((_merit(pilots, energy), frame, pattern, place, pilots, energy))
     return hits
 

@@ -69,7 +69,8 @@ def tracked_models(cells: NDArray[np.complex128], start: Model, places: Layout, 
 
 def _posterior(model: Model, places: Layout) -> NDArray[np.float64]:
     posterior = np.exp(model.metrics) / TONES
-    posterior[places.pilot_slots] = np.eye(TONES)[places.offsets[places.pilot_slots]]
+    posterior[places.pilot_slots] = 0
+    posterior[places.pilots] = 1
     return posterior
 
 
