@@ -55,9 +55,9 @@ SHRINKAGE_UNDONE = 0.5
 LATTICE_CUT = 1.5e-3
 """At effort 1, a transition is followed if it holds this share of its slot's probability. The model card has the
 quality at a quarter of it and at four times it."""
-TAIL_CUT = 3e-3
+TAIL_CUT = 1e-3
 """A widely branching n-gram leaves to its back-off each continuation whose prior probability is below this share of
-the lattice's cut. On validation lines this cut the lattice's time by half and changed no score."""
+the lattice's cut. On validation lines it saves 40% of the lattice's time; three times as much saved no more."""
 SURE_PHASE_RADIANS = 0.2
 """If acquisition's phase has a larger standard deviation, the search also starts from a phase on either side."""
 SIDE_PHASE_DEVIATIONS, MAX_SIDE_PHASE_RADIANS = 1.5, 0.9

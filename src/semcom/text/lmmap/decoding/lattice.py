@@ -78,7 +78,7 @@ def _forward(
     flow = np.zeros(vocabulary, np.float32)  # Σ_s a(s) w(s, v) L(v) over the states longer than the root.
     found = np.empty((16 * followed.source.shape[1], 2), np.int32)  # The state and the child of likely transitions.
     found_metric = np.empty(len(found), np.float32)
-    spans = np.empty((alpha.shape[1], 2), np.int64)
+    spans = np.empty((alpha.shape[1], 3), np.int64)
     line_start = state_of(states, Index(0), Index(1 + vocabulary), prior.suffix)
     alpha[0, line_start if starts else ROOT] = 1
     evidence = 0.0
@@ -97,7 +97,7 @@ def _forward(
         to_pool[t, ROOT], to_pool[t, POOL] = from_root, from_pool
         total, listed = at_root * from_root + at_pool * from_pool, 0
         for s in range(ROOT + 1, count[t]):
-            is_wide = _is_wide(prior, wide, states.node[t, s])
+            is_wide = spans[s, 2]
             token, weight = (wide.token, wide.weight) if is_wide else (prior.token, prior.weight)
             here, emitted, bar = alpha[t, s], np.float32(0), np.float32(cut * total)
             for i in range(np.uint32(spans[s, 0]), np.uint32(spans[s, 1])):
@@ -141,21 +141,17 @@ def _forward(
     return evidence
 
 
-@compiled(inline="always")
-def _is_wide(prior: NgramPrior, wide: WideNodes, node: int) -> bool:
-    return node > 0 and prior.children[node + 1] - prior.children[node] > wide.more_than
-
-
-@compiled(fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy", _nrt=False)
 def _back_off(
     prior: NgramPrior, wide: WideNodes, states: States, t: Index, tail_cut: float, spans: NDArray[np.int64]
 ) -> None:
-    """Pass probability down to the suffixes, and set each state's span of the children that it will emit."""
+    """Pass probability to the suffixes, and set the children that each state will emit: start, stop, if wide."""
     states.backoff[t, POOL] = states.backoff[t, ROOT] = 0
     for s in range(states.count[t] - 1, ROOT, -1):
         node, here = states.node[t, s], states.alpha[t, s]
         start, stop, backoff = Index(prior.children[node]), Index(prior.children[node + 1]), prior.backoff[node]
-        if _is_wide(prior, wide, node):
+        is_wide = stop - start > wide.more_than
+        if is_wide:
             i = np.searchsorted(wide.nodes, node)
             start, stop, low = wide.first[i], wide.first[i + 1], wide.first[i]
             while low < stop:  # Find the first child below the cut.
@@ -165,11 +161,13 @@ def _back_off(
                 backoff += wide.rest[stop]
         elif stop > start and prior.token[stop - 1] == len(prior.frequency) - 1:
             stop -= 1  # The line's end is not sent.
-        spans[s, 0], spans[s, 1], states.backoff[t, s] = start, stop, backoff
+        spans[s, 0], spans[s, 1], spans[s, 2], states.backoff[t, s] = start, stop, is_wide, backoff
         states.alpha[t, states.suffix[t, s]] += here * backoff
 
 
-@compiled(fastmath=True, error_model="numpy")
+# This runs hundreds of times a slot. As a call it would count references to each of its twenty arrays, which takes
+# longer than its work, so numba's reference counting is turned off. It must therefore allocate nothing.
+@compiled(fastmath=True, error_model="numpy", _nrt=False)
 def _follow(
     prior: NgramPrior,
     states: States,

@@ -41,7 +41,7 @@ def new_states(rows: int, room: int) -> States:
     return States(np.full(rows, 2), node, suffix, alpha, backoff, to_pool, lookup)
 
 
-@compiled()
+@compiled(_nrt=False)  # No reference counting, as for its caller in lattice.py.
 def state_of(states: States, t: Index, wanted: Index, suffix_of: NDArray[np.int32]) -> Index:
     """The state of the node `wanted` in row `t`, added with its suffixes if it is new. The pool if there is no room."""
     lookup, nodes = states.lookup, states.node[t]
