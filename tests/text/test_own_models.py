@@ -101,6 +101,13 @@ def test_a_channel_of_your_own_is_applied_to_the_signal(corpus, sentences, tmp_p
     assert json.loads((tmp_path / CONFIG).read_text())["settings"]["channel"] == "inverter"
 
 
+def test_a_codec_knows_its_training_lines(corpus, sentences, tmp_path):
+    train_codec(corpus, tmp_path, untied, TINY, RunOptions(steps=1))
+    system, lines = semcom.load_system(tmp_path, code=untied), [*corpus.train[:20], *sentences[-5:]]
+    (row,) = semcom.evaluate([system], lines, [semcom.AWGN()], [10], training_lines="skip")
+    assert row.messages == 5
+
+
 def untied(vocabulary):
     return nn.Embedding(vocabulary, 16), nn.Linear(16, vocabulary)
 

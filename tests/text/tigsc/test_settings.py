@@ -14,6 +14,8 @@ from torch.overrides import TorchFunctionMode
 import semcom
 from semcom import AutoencoderConfig, GanConfig, RunOptions, SemcomError
 from semcom.link.simulation import seeded
+from semcom.text.neural.training_text import TrainingText
+from semcom.text.tigsc.job import tigsc_job
 from semcom.text.tigsc.model import Model
 from semcom.training.folder import CONFIG, TOKENIZER, WEIGHTS, load_tensors, save_tensors
 
@@ -132,6 +134,19 @@ def test_what_passes_the_clean_link_arrives_at_30_db(shared_data):
     passed = [line for i, line in enumerate(lines) if i not in faults]
     assert [answer.text for answer in semcom.simulate(system, passed, semcom.AWGN(), 30)] == passed
     assert len(passed) > 150
+
+
+def test_message_power_is_what_depends_on_the_sentence(corpus, capsys):
+    """Half of the power is a constant, and then all of it."""
+    model, text = Model(300, SMALL, None), TrainingText.prepare(corpus, SMALL, "verbatim", 0)
+    job, generator = tigsc_job(model, None, text.batches, text.valid, 1), seeded(0)
+    for share in (0.5, 0.0):
+        model.encoder.forward = lambda ids, share=share: (
+            math.sqrt(share / 2) * torch.randn(*ids.shape, 16, generator=generator) + math.sqrt((1 - share) / 2)
+        )
+        with torch.no_grad():
+            assert job.validate()["message_power"] == pytest.approx(share, abs=0.03)
+        assert ("has collapsed" in capsys.readouterr().err) == (share == 0)
 
 
 def edit_json(name, change):

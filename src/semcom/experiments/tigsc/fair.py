@@ -41,7 +41,7 @@ class Experiment:
                 points.append(Point(key, row.scores["bleu1"], row.messages, 1))
             for row in study.log(each.model) if each.model and not each.withhold_csi else []:
                 key = Key("validation loss", each.full_label, each.channel, row["step"])
-                loss, margin = row["valid_loss"], row["valid_loss_margin"]
+                loss, margin = row["valid_loss"], row.get("valid_loss_margin", 0.0)  # Older logs have none.
                 points.append(Point(key, Estimate(loss, loss - margin, loss + margin), study.validated_on, 1))
         write_points(path, study.data_name, points)
 

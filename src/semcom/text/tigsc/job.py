@@ -9,6 +9,7 @@ from torch import Generator, Tensor, nn
 
 from semcom.intervals import Tally
 from semcom.link.simulation import seeded
+from semcom.terminal import remark
 from semcom.text.neural.batches import Batches
 from semcom.text.neural.training_text import VALIDATION_PERIOD
 from semcom.text.tigsc import losses
@@ -22,6 +23,7 @@ from semcom.training.loop import Job
 from semcom.training.ranks import Part
 
 _TYPICAL_TOKENS = 22  # In a line of Europarl.
+_COLLAPSED = 0.005  # Of `message_power`. In short runs, collapsed ones were below 0.001 and the others above 0.03.
 
 
 def tigsc_job(
@@ -40,6 +42,12 @@ def tigsc_job(
             figures = cross_entropy_step(model, optimisers, batch, added)
         return dict(zip(figures, torch.stack(list(figures.values())).tolist(), strict=True))
 
+    def validate_and_watch() -> dict[str, float]:
+        figures = validate(model, valid)
+        if figures.get("message_power", 1.0) < _COLLAPSED:
+            remark("the transmitter has collapsed: it sends nearly the same signal for every sentence")
+        return figures
+
     def export() -> dict[str, Tensor]:
         # Our own weights lose nothing in fp16. A user's may be counters, complex or large, and stay as they are.
         kept = ("suppressor.",) if isinstance(model.suppressor, OwnPart) else ()
@@ -47,7 +55,7 @@ def tigsc_job(
 
     learners = nn.ModuleList([model, gan.critic] if gan else [model])
     anneal = model.config.anneal
-    return Job(learners, optimisers, step, lambda: validate(model, valid), export, steps, anneal, VALIDATION_PERIOD)
+    return Job(learners, optimisers, step, validate_and_watch, export, steps, anneal, VALIDATION_PERIOD)
 
 
 def validate(model: Model, valid: Batches) -> dict[str, float]:
