@@ -9,8 +9,6 @@ import sys
 from torch import nn
 
 import semcom
-from semcom.text.codec.train import train_codec
-from semcom.text.neural.config import CodecConfig
 
 WIDTH, SYMBOLS_PER_TOKEN = 64, 8
 
@@ -40,6 +38,6 @@ def build(vocabulary):
 
 if __name__ == "__main__":
     data, folder, steps = sys.argv[1:]
-    config = CodecConfig(vocabulary=1000, channel="doppler", learning_rate=0.02)
+    config = semcom.CodecConfig(vocabulary=1000, channel="doppler", learning_rate=0.02)
     with semcom.across_ranks():  # So that torchrun can start it too.
-        train_codec(semcom.load_corpus(data), folder, build, config, semcom.RunOptions(steps=int(steps)))
+        semcom.train_codec(semcom.load_corpus(data), folder, build, config, semcom.RunOptions(steps=int(steps)))

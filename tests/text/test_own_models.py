@@ -10,9 +10,7 @@ import torch
 from torch import nn
 
 import semcom
-from semcom import RunOptions, SemcomError
-from semcom.text.codec.train import train_codec
-from semcom.text.neural.config import CodecConfig
+from semcom import CodecConfig, RunOptions, SemcomError, train_codec
 from semcom.training import loop
 from semcom.training.folder import CONFIG, LOG, WEIGHTS, load_tensors
 
