@@ -2,7 +2,8 @@
 
     python benchmarks/real_messages.py MESSAGES results/real-messages [PATTERN]
 
-MESSAGES holds disaster/, everyday/, other/ and radio.txt. A PATTERN picks systems by name, and replaces only their rows.
+MESSAGES holds disaster/, everyday/, other/ and radio.txt. A PATTERN picks systems by name, and replaces
+only their rows. Each sweep scores the same lines: a few short ones recur in the training files, and are left out.
 """
 
 import re
@@ -11,6 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import semcom
+from semcom.text.priors.counted import EUROPARL_FOLDER, MESSAGES_FOLDER
+from semcom.text.training_lines import read_training_lines
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
 EXAMPLE_LINES = 100
@@ -48,11 +51,16 @@ def loaders(data):
     }
 
 
+def learned(lines):
+    return read_training_lines(EUROPARL_FOLDER).holds(lines) | read_training_lines(MESSAGES_FOLDER).holds(lines)
+
+
 def measure(key, system, data):
     """The rows for each result file."""
     found = {"rayleigh": [], "awgn": []}
     for name, (file, count, energy) in FILES.items():
         lines = (data / file).read_text("utf-8").splitlines()
+        lines = [line for line, known in zip(lines, learned(lines), strict=True) if not known]
         if name == "disaster" and key in AWGN_ENERGIES:
             unknown_phase = semcom.CarrierOffset(0, 0)
             rows = semcom.evaluate([system], lines, [unknown_phase], energies_db=AWGN_ENERGIES[key], data=name)

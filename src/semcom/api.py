@@ -1,8 +1,10 @@
 """The public names, each of which is also `semcom.<name>`."""
 
 from semcom.errors import CannotCarry, SemcomError
+from semcom.evaluation.comparing import differences, pool
 from semcom.evaluation.figures import plot
-from semcom.evaluation.results import Result, read_results, write_results
+from semcom.evaluation.results import read_results, write_messages, write_results
+from semcom.evaluation.rows import Result, Results
 from semcom.evaluation.sweep import evaluate
 from semcom.graph.graph import Graph
 from semcom.graph.options import GaeConfig, GraphMapConfig, GraphOptions, IsacConfig, VgaeConfig
@@ -12,6 +14,7 @@ from semcom.graph.scores import TermScores, link_scores
 from semcom.graph.splits import random_walks, split_links
 from semcom.graph.train import train_graph
 from semcom.graph.trained import TrainedGraph, load_trained_graph
+from semcom.intervals import Estimate
 from semcom.link.channels.block_fading import (
     AWGN,
     Arrival,
@@ -66,6 +69,7 @@ __all__ = [
     "CorpusOptions",
     "Decoded",
     "Doppler",
+    "Estimate",
     "GaeConfig",
     "GanConfig",
     "Graph",
@@ -82,6 +86,7 @@ __all__ = [
     "Recogniser",
     "Recording",
     "Result",
+    "Results",
     "Rician",
     "RunOptions",
     "SemcomError",
@@ -103,6 +108,7 @@ __all__ = [
     "check_power",
     "complex_normal",
     "describe",
+    "differences",
     "evaluate",
     "link_scores",
     "listen",
@@ -115,6 +121,7 @@ __all__ = [
     "observe",
     "plain",
     "plot",
+    "pool",
     "random_walks",
     "read_capture",
     "read_messages",
@@ -132,6 +139,7 @@ __all__ = [
     "transmit",
     "tune_process",
     "unit_power",
+    "write_messages",
     "write_recording",
     "write_results",
     "write_waveform",
