@@ -21,3 +21,10 @@ def folders(novel, tmp_path_factory):
         settings = config(batch=128) if kind == "isac" else config()
         train_graph(novel, root / kind, settings, RunOptions(steps=150))
     return {kind: root / kind for kind in SYSTEMS}
+
+
+@pytest.fixture(scope="session")
+def wildlife(tmp_path_factory):
+    """A graph-map folder with relations."""
+    train_graph("wildlife", folder := tmp_path_factory.mktemp("graphs") / "wildlife")
+    return folder

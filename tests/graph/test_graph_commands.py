@@ -116,7 +116,8 @@ def test_eval_takes_a_graph_or_messages_and_plots(cli, system, tmp_path):
 def test_check_and_demo_need_no_files(cli, system):
     assert "passes" in cli("check", "--system", system).out
     shown = cli("demo", "--only", "graph", "--snr", "30").out
-    assert "30 dB  Javert, Valjean, Fantine, Cosette, Thenardier" in shown
+    assert "30 dB  heron eats trout eats minnow lives_in river" in shown
+    assert "(terms: otter, badger)" in shown and "implies otter lives_in river" in shown
 
 
 def test_graph_commands_do_not_import_torch_for_help():

@@ -92,10 +92,13 @@ def test_training_survives_signals_that_name_no_term():
         ("C++ is not C.", ["C++", "C"]),
         ("An apple from Apple", ["apple", "Apple"]),
         ("我在北京住", ["北京"]),
+        ("Two viruses, the mice and some bacteria", ["virus", "mouse", "bacterium"]),
+        ("An organisation of living organisms", ["living_organism"]),
         ("Cafe\u0301", ["café"]),
         ("भारती और भारत", ["भारत"]),
     ],
 )
 def test_the_recogniser_finds_whole_names(line, found):
     names = ["new_york", "York", "ink", "C", "C++", "Apple", "apple", "北京", "café", "भारत"]
+    names += ["virus", "mouse", "bacterium", "organ", "living_organism"]
     assert Recogniser(Terms(names)).find(line) == found

@@ -14,8 +14,10 @@ from semcom.training.options import RunOptions
 
 @dataclass(frozen=True)
 class TrainGraph:
+    """What training any graph system takes."""
+
     data: str
-    """An edge list, CSV, TSV, triples, GraphML, GML or npz file; or ca-grqc or cora-ml, which are downloaded."""
+    """A file of links or triples, such as CSV or GraphML; ca-grqc or cora-ml, which are downloaded; or wildlife."""
     output: Annotated[Path, arg(aliases=["-o"])]
     """The folder for the trained system."""
     run: RunOptions = field(default_factory=RunOptions)

@@ -5,8 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from semcom.graph.codebook import Codebook
-from semcom.graph.estimation import Samples
+from semcom.graph.codebook import Codebook, Samples, Symbols, bpsk
+from semcom.graph.facts.chain_trellis import chain_marginals
+from semcom.graph.facts.chains import ChainPrior
 from semcom.graph.graph import Floats, Ints
 from semcom.graph.prior import Prior
 from semcom.graph.trellis import Marginals, log_prior, marginals
@@ -40,17 +41,14 @@ class Burst(Protocol):
 
 
 class TermBurst:
-    """A burst of terms alone. `y` has its pilots, and the fade's phase has been removed."""
+    """A `Burst` of terms alone, from its (terms, symbols) samples with the fade's phase removed."""
 
-    def __init__(self, codebook: Codebook, prior: Prior, y: Samples) -> None:
-        self._terms, self._prior = codebook.terms, prior
-        parts = codebook.by_term(y).real if codebook.is_bpsk else codebook.by_term(y).view(float)
-        self._correlations = parts.astype(np.float32) @ codebook.codewords.view(np.float32).T
-        self._unrelated = UNRELATED if len(parts) > 1 else _UNRELATED_ALONE
-        self._extremes = self._correlations.max(1).sum(dtype=float), self._correlations.min(1).sum(dtype=float)
+    def __init__(self, codebook: Codebook, prior: Prior, terms: Samples) -> None:
+        self._terms, self._prior, self._table = codebook.terms, prior, _Correlations(terms, codebook.codewords)
+        self._unrelated = UNRELATED if len(terms) > 1 else _UNRELATED_ALONE
 
     def read(self, gain: float) -> list[Marginals]:
-        likelihoods, log_scale = scaled_likelihoods(self._correlations, gain)
+        likelihoods, log_scale = self._table.likelihoods(gain)
         ruled, totals = marginals(self._prior, likelihoods), likelihoods.sum(1).astype(float)
         unrelated = math.log(self._unrelated) + np.log(totals / len(self._terms)).sum()
         return [
@@ -59,10 +57,10 @@ class TermBurst:
         ]
 
     def log_bound(self, gain: float) -> float:
-        return max(gain * extreme for extreme in self._extremes)
+        return self._table.log_peak(gain)
 
     def correlation(self, cells: Ints) -> float:
-        return float(self._correlations[np.arange(len(cells)), cells].sum(dtype=float))
+        return self._table.of(cells)
 
     def log_prior(self, cells: Ints) -> float:
         unrelated = math.log(self._unrelated) - len(cells) * math.log(len(self._terms))
@@ -72,9 +70,50 @@ class TermBurst:
         return self._terms.join(cells)
 
 
-def scaled_likelihoods(correlations: Floats, gain: float) -> tuple[Floats, float]:
-    """`exp(gain * correlations)` with each row's largest scaled to 1, and the log of all that was scaled away."""
-    peaks = correlations.max(1) if gain > 0 else correlations.min(1)
-    exponents = correlations - peaks[:, None]
-    exponents *= np.float32(gain)
-    return np.exp(np.maximum(exponents, -80, out=exponents), out=exponents), gain * float(peaks.sum(dtype=float))
+class ChainBurst:
+    """A `Burst` of a chain of facts, from the samples of its terms and of its relations."""
+
+    def __init__(self, codebook: Codebook, prior: ChainPrior, terms: Samples, relations: Samples) -> None:
+        assert codebook.chains, "only a codebook with relations splits a burst so"
+        self._codebook, self._code, self._prior = codebook, codebook.chains, prior
+        self._terms = _Correlations(terms, codebook.codewords)
+        self._words = _Correlations(relations, bpsk(np.arange(1 << self._code.bits)))
+
+    def read(self, gain: float) -> list[Marginals]:
+        (terms, term_scale), (words, word_scale) = self._terms.likelihoods(gain), self._words.likelihoods(gain)
+        found = chain_marginals(self._prior, self._code.parities, terms, words)
+        return [found._replace(log_evidence=found.log_evidence + term_scale + word_scale)]
+
+    def log_bound(self, gain: float) -> float:
+        return self._terms.log_peak(gain) + self._words.log_peak(gain)
+
+    def correlation(self, cells: Ints) -> float:
+        return self._terms.of(cells[::2]) + self._words.of(self._code.scrambled(cells[1::2], cells[::2]))
+
+    def log_prior(self, cells: Ints) -> float:
+        return self._prior.log_chance(cells[::2], cells[1::2])
+
+    def text(self, cells: Ints) -> str:
+        return self._codebook.join(cells[::2], cells[1::2])
+
+
+class _Correlations:
+    """`Re(x^H y)` of each of (positions, symbols) samples with each of (words, symbols) codewords."""
+
+    def __init__(self, samples: Samples, codewords: Floats | Symbols) -> None:
+        parts = samples.view(float) if np.iscomplexobj(codewords) else samples.real
+        self._table = parts.astype(np.float32) @ codewords.view(np.float32).T
+        self._peaks = {True: self._table.max(1), False: self._table.min(1)}  # By whether the gain is positive.
+
+    def of(self, words: Ints) -> float:
+        return float(self._table[np.arange(len(words)), words].sum(dtype=float))
+
+    def log_peak(self, gain: float) -> float:
+        """The log likelihood of the best word in every position."""
+        return gain * float(self._peaks[gain > 0].sum(dtype=float))
+
+    def likelihoods(self, gain: float) -> tuple[Floats, float]:
+        """`exp(gain * correlation)` with each position's largest scaled to 1, and the log of what was scaled away."""
+        exponents = self._table - self._peaks[gain > 0][:, None]
+        exponents *= np.float32(gain)
+        return np.exp(np.maximum(exponents, -80, out=exponents), out=exponents), self.log_peak(gain)

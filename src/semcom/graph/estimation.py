@@ -4,11 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from semcom.graph.codebook import Codebook
-
-Samples = NDArray[np.complexfloating]
+from semcom.graph.codebook import Codebook, Samples
 
 _UNFADED, _SCALED, _FADED = 0.8, 0.1, 0.1
 """The prior probabilities that `h` is 1, that it is positive, and that it is anything."""
@@ -26,7 +23,7 @@ class ChannelEstimate(NamedTuple):
 
 def estimate_channel(y: Samples, codebook: Codebook) -> ChannelEstimate:
     """From one burst of mean power 1, (symbols,), with its pilots."""
-    return _from_bpsk(y, codebook.pilots) if codebook.is_bpsk else _from_matches(codebook.by_term(y), codebook)
+    return _from_bpsk(y, codebook.pilots) if codebook.is_bpsk else _from_matches(codebook.split(y)[0], codebook)
 
 
 def _from_bpsk(y: Samples, pilots: int) -> ChannelEstimate:

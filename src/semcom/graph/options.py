@@ -8,6 +8,7 @@ from semcom.errors import require
 from semcom.settings import check_fields
 
 MAX_DIMENSIONS = 1024
+MAX_RELATIONS = 2000
 PILOTS = 8
 """With fewer, a burst of one term is too short to tell from noise unless the SNR is high."""
 
@@ -43,6 +44,8 @@ class GraphMapConfig:
     pilots: int = PILOTS
     """Known symbols before each message, which settle the fade's sign and tell a burst from noise.
     The benchmark has 0."""
+    relations: bool = True
+    """Learn directed facts where the graph has relations. Without, only its links are learned, which is faster."""
 
     def __post_init__(self) -> None:
         check_fields(self)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semcom.graph.bursts import Burst, TermBurst
-from semcom.graph.codebook import Codebook
-from semcom.graph.estimation import Samples, estimate_channel, log_energy_terms, log_fade_prior
+from semcom.graph.bursts import Burst, ChainBurst, TermBurst
+from semcom.graph.codebook import Codebook, Samples
+from semcom.graph.estimation import estimate_channel, log_energy_terms, log_fade_prior
+from semcom.graph.facts.chains import ChainPrior
+from semcom.graph.graph import Floats
 from semcom.graph.prior import Prior
 from semcom.graph.trellis import Marginals
 from semcom.link.system import Decoded, Observation
@@ -36,7 +38,7 @@ class BitByBit:
     def receive(self, observations: Sequence[Observation]) -> list[Decoded]:
         """One message for each burst, with no confidence. U+FFFD stands where the bits name nothing."""
         bursts = (observation.samples.numpy(force=True) for observation in observations)
-        return [Decoded(self.codebook.terms.join(self.codebook.decide_bits(burst))) for burst in bursts]
+        return [Decoded(self.codebook.join(*self.codebook.decide_bits(burst))) for burst in bursts]
 
 
 class _Hypothesis(NamedTuple):
@@ -64,6 +66,8 @@ class JointReceiver:
 
     codebook: Codebook
     prior: Prior
+    chains: ChainPrior | None = None
+    """The prior of a chain of facts, where the codebook can send one."""
 
     def receive(self, observations: Sequence[Observation]) -> list[Decoded]:
         """One message for each burst, with the posterior probability of the whole and of each term."""
@@ -73,13 +77,18 @@ class JointReceiver:
         scale = math.sqrt(np.mean(np.abs(y) ** 2)) or 1
         h, variance = estimate_channel(y / scale, self.codebook)
         y = y / scale * np.exp(-1j * np.angle(h))
-        burst = TermBurst(self.codebook, self.prior, y)
+        terms, relations, known = self.codebook.split(y)
+        burst: Burst = (
+            ChainBurst(self.codebook, self.chains, terms, relations)
+            if self.chains and relations is not None
+            else TermBurst(self.codebook, self.prior, terms)
+        )
 
         spread = math.sqrt(variance / (2 * len(y))) / max(abs(h), 1e-9)
         signs = np.array([log_fade_prior(sign * h * scale, spread) for sign in (1, -1)])
         signs -= np.logaddexp.reduce(signs)
         gain = 2 * max(abs(h), 1e-9) / max(variance, _LEAST_NOISE)
-        hypotheses = _hypotheses(burst, y, self.codebook.pilots, gain, signs)
+        hypotheses = _hypotheses(burst, len(y), float(known.real.sum()), gain, signs)
         at_estimate = [each for each in hypotheses if abs(each.gain) == gain]
         weighed = ((each.log_weight + one.log_evidence, one.terms) for each in at_estimate for one in each.readings)
         _, cells = max(weighed, key=lambda pair: pair[0])
@@ -95,20 +104,23 @@ class JointReceiver:
         return Decoded(burst.text(cells), min(math.exp(min(whole, 0)), float(chances.min())), tuple(chances.tolist()))
 
 
-def _hypotheses(burst: Burst, y: Samples, pilots: int, estimate: float, signs: Sequence[float]) -> list[_Hypothesis]:
-    """Decode at the estimated gain and, if the burst is short, at SNRs around it. `signs` are log priors."""
+def _hypotheses(burst: Burst, symbols: int, on_pilots: float, estimate: float, signs: Floats) -> list[_Hypothesis]:
+    """Decode at the estimated gain and, if the burst is short, at SNRs around it.
+
+    `on_pilots` is the burst's correlation with its known symbols, and `signs` are the log priors of +h and -h.
+    """
     snr = (math.hypot(1, estimate) - 1) / 2 or 1e-18  # The inverse of gain = 2 sqrt(snr (1 + snr)).
     levels, (lowest, highest) = [(estimate, snr)], _SNR_RANGE_DB
-    if len(y) <= _SHORT_BURST:
+    if symbols <= _SHORT_BURST:
         snr_db = 10 * math.log10(snr)
         steps = range(math.ceil((lowest - snr_db) / _SNR_STEP_DB), math.floor((highest - snr_db) / _SNR_STEP_DB) + 1)
         others = (snr * 10 ** (step * _SNR_STEP_DB / 10) for step in sorted(steps, key=abs) if step)
         levels += [(2 * math.sqrt(other * (1 + other)), other) for other in others]
     log_prior = math.log((1 - _NOISE_ALONE) * _SNR_STEP_DB / (highest - lowest))
-    found, best, on_pilots = [], -math.inf, float(y[:pilots].real.sum())
+    found, best = [], -math.inf
     for size, level in levels:
         for gain, log_sign in zip((size, -size), signs, strict=True):
-            log_weight = log_prior + log_sign + log_energy_terms(level, len(y)) + gain * on_pilots
+            log_weight = log_prior + log_sign + log_energy_terms(level, symbols) + gain * on_pilots
             if log_weight + burst.log_bound(gain) > best - _NEGLIGIBLE:
                 found.append(_Hypothesis(gain, log_weight, burst.read(gain)))
                 best = max(best, found[-1].log_evidence)

@@ -16,6 +16,8 @@ from semcom.training.loop import Job
 
 Arrays = Mapping[str, NDArray]
 
+CERTAIN = 100.0
+"""What graph-map scores a known link or fact. A term and itself score the opposite."""
 MAX_SOFTMAX_TERMS = 500_000
 """A softmax rule's prior takes a dot product of every pair of terms."""
 

@@ -49,6 +49,32 @@ def link_scores(score: Score, whole: Graph, held_out: Ints, seed: int | Generato
     }
 
 
+def filtered_ranks(score: Score, held_out: Ints, true: Ints, terms: int) -> Floats:
+    """(facts, 2): the rank of each held-out fact among all heads, and among all tails (Bordes et al. 2013).
+
+    Other `true` facts are left out of a ranking, and ties take their mean rank. MRR is the mean of 1 / rank.
+
+    Args:
+        score: From (any, 3) numbers of head, relation and tail to one score each.
+        held_out, true: (facts, 3). The second should hold every fact that is known to be true.
+        terms: The terms to rank are numbered from 0 to below this.
+
+    >>> filtered_ranks(lambda facts: facts[:, 2] // 2, np.array([[0, 0, 2]]), np.array([[0, 0, 4]]), terms=5).tolist()
+    [[3.0, 1.5]]
+    """
+    ranks = np.empty((len(held_out), 2))
+    for side, (asked, given) in enumerate([(0, 2), (2, 0)]):
+        questions, places = np.unique(held_out[:, [given, 1]], axis=0, return_inverse=True)
+        for number, (term, relation) in enumerate(questions):
+            facts = np.full((terms, 3), relation)
+            facts[:, given], facts[:, asked] = term, np.arange(terms)
+            scores, rows = score(facts), np.flatnonzero(places.ravel() == number)
+            others = np.append(true[(true[:, given] == term) & (true[:, 1] == relation), asked], held_out[rows, asked])
+            rivals, own = np.delete(scores, others), scores[held_out[rows, asked], None]
+            ranks[rows, side] = 1 + (rivals > own).sum(1) + (rivals == own).sum(1) / 2
+    return ranks
+
+
 def common_neighbours(graph: Graph) -> Score:
     """The baseline that counts the neighbours that two terms share."""
 

@@ -49,3 +49,20 @@ def random_walks(graph: Graph, count: int, generator: Generator, length: int = W
         here = walks[:, step - 1]
         walks[:, step] = graph.adjacency.indices[graph.adjacency.indptr[here] + generator.integers(graph.degrees[here])]
     return walks
+
+
+def random_chains(arcs: Ints, count: int, generator: Generator, length: int = WALK_TERMS) -> tuple[Ints, Ints]:
+    """Random walks on (arcs, 3) of source, label and target, which hold each fact in both directions.
+
+    Returns (count, length) terms, and the (count, length - 1) labels between them.
+    """
+    arcs = arcs[np.argsort(arcs[:, 0], kind="stable")]
+    steps = [arcs[generator.integers(len(arcs), size=count)]]
+    for _ in range(length - 2):
+        steps.append(
+            arcs[
+                generator.integers(*(np.searchsorted(arcs[:, 0], steps[-1][:, 2], side) for side in ("left", "right")))
+            ]
+        )
+    walked = np.stack(steps, 1)
+    return np.column_stack([walked[:, 0, 0], walked[:, :, 2]]), walked[:, :, 1]

@@ -3,11 +3,18 @@
 Each check raises ValueError, which `semcom.training.folder.unpacking` reports as a damaged folder.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.graph.codebook import bits_for
 from semcom.graph.graph import Ints
+from semcom.graph.terms import bits_for
+
+
+def under(prefix: str, arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:
+    """The arrays whose names start with `prefix` and a dot, by the rest of their names."""
+    return {name.removeprefix(f"{prefix}."): array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
 
 
 def check_indices(name: str, table: NDArray, *counts: int) -> Ints:

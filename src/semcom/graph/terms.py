@@ -18,6 +18,15 @@ _WITH_DECIMALS = re.compile(r"-?(0|[1-9]\d{0,17})\.\d{0,30}([eE]\+?\d{1,2})?")
 _LONGEST_SHOWN = 80
 
 
+def bits_for(names: int) -> int:
+    """The BPSK symbols that one of so many names takes.
+
+    >>> bits_for(4096), bits_for(4097)
+    (12, 13)
+    """
+    return max(1, (names - 1).bit_length())
+
+
 def clean(name: str) -> str:
     r"""A name as it is kept: composed, trimmed, with a plain space for a break or a no-break space.
 
@@ -73,24 +82,23 @@ class Terms:
             name = clean(name[1:-1].replace('""', '"'))
         return self._numbers.get(name, self._numbers.get(whole_number(name) or name, UNSEEN))
 
-    def spelling(self, name: str) -> str:
-        """The name under which a term is kept, however `name` spells it. An unknown name stays as it is."""
-        number = self.find(name)
-        return name if number == UNSEEN else self.names[number]
+    def spell(self, numbers: Iterable[int]) -> list[str]:
+        """The name of each, with U+FFFD for `UNSEEN`."""
+        return ["\ufffd" if number == UNSEEN else self.names[number] for number in numbers]
 
     def join(self, numbers: Iterable[int]) -> str:
         """The message that is made of these terms."""
-        return TERMS.join("\ufffd" if number == UNSEEN else self.names[number] for number in numbers)
+        return TERMS.join(self.spell(numbers))
 
-    def unknown(self, name: str) -> str:
-        """Says that `name` is no term, and what may have been meant."""
+    def unknown(self, name: str, what: str = "term") -> str:
+        """Says that `name` is not one of these names, which are each a `what`, and what may have been meant."""
         shown = name[:_LONGEST_SHOWN]
         parts = re.split(r"[,;\s]+", shown)
         if len(parts) > 1 and all(self.find(part) != UNSEEN for part in parts):
-            return f"{shown!r}, which is not a term of the graph (separate terms with tabs)"
+            return f"{shown!r}, which is not a {what} of the graph (separate terms with tabs)"
         near = process.extract(shown, self.names, scorer=fuzz.WRatio, processor=str.casefold, limit=3, score_cutoff=55)
         hint = f" (did you mean {_either([match for match, _, _ in near])}?)" if near else ""
-        return f"{shown!r}, which is not a term of the graph{hint}"
+        return f"{shown!r}, which is not a {what} of the graph{hint}"
 
 
 def _either(names: Sequence[str]) -> str:

@@ -1,7 +1,6 @@
 """Training any graph system."""
 
 import filecmp
-import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,14 +14,18 @@ from torch import Generator
 from semcom.errors import require
 from semcom.files import replacing
 from semcom.graph.autoencoders import AutoencoderLearner
+from semcom.graph.facts.learner import TypedLearner
+from semcom.graph.folder import names_file, pack, unpack
 from semcom.graph.graph import Graph, both_ways
 from semcom.graph.graphmap.learner import GraphMapLearner
 from semcom.graph.isac.learner import IsacLearner
-from semcom.graph.options import SYSTEMS, Config, GraphMapConfig, IsacConfig
+from semcom.graph.options import MAX_RELATIONS, SYSTEMS, Config, GraphMapConfig, IsacConfig
 from semcom.graph.reading.load import load_graph
 from semcom.graph.rules import MAX_SOFTMAX_TERMS, Learner
-from semcom.graph.trained import TrainedGraph, pack, unpack
+from semcom.graph.terms import Terms
+from semcom.graph.trained import TrainedGraph
 from semcom.link.simulation import seeded
+from semcom.terminal import remark
 from semcom.training import ranks
 from semcom.training.folder import CONFIG, RESUME, TERMS, WEIGHTS, fingerprint
 from semcom.training.holding import holding
@@ -52,19 +55,29 @@ def train_graph(
         kind == "graph-map" or len(graph) <= MAX_SOFTMAX_TERMS,
         f"{graph.source}: has {len(graph):,} terms, and {kind} takes at most {MAX_SOFTMAX_TERMS:,}; use graph-map",
     )
+    relations = graph.relations if _learns_facts(graph, config) else Terms([])
+    require(
+        len(relations) <= MAX_RELATIONS,
+        f"{graph.source}: has {len(relations):,} relations, and graph-map takes at most {MAX_RELATIONS:,}; "
+        "pass --no-relations to learn its links alone",
+    )
+    if len(graph.facts) and kind != "graph-map":
+        remark(
+            f"{kind} learns undirected links, so it drops the {len(graph.relations):,} relations; graph-map keeps them"
+        )
 
     def train(place: Path | None) -> TrainedGraph:
         learner = learner_for(graph, config, run.seed)
         tensors = learn(learner, run, place, finish=lambda _: pack(*learner.finish()))
-        return unpack(kind, graph.terms, ranks.gather(tensors)[0], getattr(config, "pilots", 0))
+        contents = unpack(kind, graph.terms, relations, ranks.gather(tensors)[0], getattr(config, "pilots", 0))
+        return TrainedGraph(**vars(contents))
 
     if folder is None:
         return train(None)
     if not run.overwrite:
         _adopt_stopped_run(Path(folder))
-    description = {"system": kind, "settings": asdict(config), "data": _describe(graph), "seed": run.seed}
-    names = json.dumps({"names": graph.terms.names, "numbered": graph.terms.numbered}, indent=1, ensure_ascii=False)
-    with holding(Path(folder), description, run.overwrite, {TERMS: names + "\n"}) as place:
+    description = {"system": kind, "settings": asdict(config), "data": _describe(graph, relations), "seed": run.seed}
+    with holding(Path(folder), description, run.overwrite, {TERMS: names_file(graph.terms, relations)}) as place:
         return train(place)
 
 
@@ -90,7 +103,7 @@ def learner_for(graph: Graph, config: Config, seed: int) -> Learner:
     """An untrained system. For `isac`, each link is an expert sample in both directions."""
     with seeding(seed):
         if isinstance(config, GraphMapConfig):
-            return GraphMapLearner(graph, config, seed)
+            return (TypedLearner if _learns_facts(graph, config) else GraphMapLearner)(graph, config, seed)
         if isinstance(config, IsacConfig):
             return IsacLearner(graph.terms, both_ways(graph.links), graph.features, config, seed)
         return AutoencoderLearner(graph, config, seed)
@@ -118,7 +131,14 @@ def learn(
     return fit(job, folder, replace(run, steps=run.steps or job.steps))
 
 
-def _describe(graph: Graph) -> dict[str, Any]:
+def _learns_facts(graph: Graph, config: Config) -> bool:
+    return isinstance(config, GraphMapConfig) and config.relations and len(graph.facts) > 0
+
+
+def _describe(graph: Graph, relations: Terms) -> dict[str, Any]:
+    """What a stopped run must agree with."""
     arrays = [graph.links, *([] if graph.features is None else [graph.features.indices, graph.features.data])]
-    identity = fingerprint(str(graph.terms), *map(torch.from_numpy, arrays))
-    return {"terms": len(graph), "links": len(graph.links), "features": graph.features is not None, "hash": identity}
+    arrays += [graph.facts] if relations else []
+    identity = fingerprint(str(graph.terms), *map(torch.from_numpy, arrays), str(relations))
+    sizes = {"terms": len(graph), "links": len(graph.links), **({"facts": len(graph.facts)} if relations else {})}
+    return {**sizes, "features": graph.features is not None, "hash": identity}

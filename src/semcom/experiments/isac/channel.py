@@ -8,11 +8,11 @@ import numpy as np
 
 from semcom.experiments.isac.links import add_link_scores
 from semcom.experiments.points import Key, Point, SeedMeans
-from semcom.graph.codebook import bits_for, random_words
+from semcom.graph.codebook import random_words
 from semcom.graph.graph import Graph, Ints
 from semcom.graph.options import SYSTEMS
 from semcom.graph.splits import random_walks, split_links
-from semcom.graph.terms import split_terms
+from semcom.graph.terms import bits_for, split_terms
 from semcom.graph.train import train_graph
 from semcom.graph.trained import NO_INFERENCE, TrainedGraph
 from semcom.intervals import Estimate, Tally
@@ -35,18 +35,23 @@ class Errors:
         self._tallies: dict[Key, Tally] = defaultdict(lambda: Tally(3))
 
     def add(self, key: Key, wrong: Ints, wrong_bit_by_bit: Ints, terms: int) -> None:
+        """Take in two counts of wrong terms for each of some messages, which all have so many `terms`."""
         self._tallies[key].add(np.column_stack([wrong, wrong_bit_by_bit, np.full(len(wrong), terms)]))
 
     def points(self, seeds: int) -> list[Point]:
+        """For a key whose measure is `ter`, the first count's rate. For any other, its gain in dB over the second."""
         return [Point(key, self._estimate(key, tally), tally.count, seeds) for key, tally in self._tallies.items()]
 
     @staticmethod
     def _estimate(key: Key, tally: Tally) -> Estimate:
         if key.measure == "ter":
             return tally.estimate(lambda mean: mean[0] / mean[2])
-        half = 0.5 / tally.count  # A run without any error counts as half an error, so that its gain is finite.
-        ratio, low, high = tally.estimate(lambda mean: max(mean[0], half) / max(mean[1], half))
-        return Estimate(*(-10 * math.log10(max(end, 1e-9)) for end in (ratio, high, low)))
+        terms = tally.mean[2]
+        extremes = [[1, 0, terms], [0, 1, terms]]
+        floor = 0.5 / tally.count  # A run without any error counts as half an error, so that its gain is finite.
+        ratio, low, high = tally.estimate(lambda mean: mean[0] / max(mean[1], floor), share=False, unseen=extremes)
+        least = floor / max(tally.mean[1], floor)
+        return Estimate(*(-10 * math.log10(max(end, least)) for end in (ratio, high, low)))
 
 
 def measure_channel(graph: Graph, means: SeedMeans, errors: Errors, run: RunOptions, messages: int) -> None:

@@ -5,10 +5,11 @@ from scipy import sparse
 from scipy.special import ndtr
 
 from semcom.compiled import compiled
-from semcom.graph.codebook import bits_for, random_words
+from semcom.graph.codebook import random_words
 from semcom.graph.graph import Floats, Ints
 from semcom.graph.prior import Prior
 from semcom.graph.splits import WALK_TERMS
+from semcom.graph.terms import bits_for
 
 _DESIGN_SNR = 10 ** (2 / 10)
 """Es/N0, linear, at which the bound is lowered: the protocol's 2 dB."""

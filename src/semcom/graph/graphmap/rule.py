@@ -10,11 +10,9 @@ from semcom.graph.graph import Floats, Ints, adjacency
 from semcom.graph.graphmap.content import Content
 from semcom.graph.graphmap.structure import Structure
 from semcom.graph.prior import Prior
-from semcom.graph.rules import Arrays
+from semcom.graph.rules import CERTAIN, Arrays
 from semcom.graph.terms import UNSEEN
 
-CERTAIN = 100.0
-"""The score of a known link. A term and itself score the opposite."""
 AGAINST_CHANCE, IS_LINK = 0, 1
 """The network's outputs: the log odds of a missing link against a random term, and, for a near pair, against none."""
 

@@ -29,7 +29,7 @@ class Destination(nn.Module):
     @torch.no_grad()
     def guess(self, samples: Tensor, generator: Generator) -> Tensor:
         """Decode a burst of explicit terms, and draw (terms, samples) implicit ones by the rule (Eq. 4)."""
-        self._terms = terms = torch.from_numpy(self._codebook.decide_bits(samples.numpy()))
+        self._terms = terms = torch.from_numpy(self._codebook.decide_bits(samples.numpy())[0])
         self.heard[terms[terms != UNSEEN]] = True
         candidates = torch.randperm(len(self.vectors), generator=generator)[: self._config.candidates]
         places = torch.full((len(self.vectors),), -1).index_put_((candidates,), torch.arange(len(candidates)))[terms]

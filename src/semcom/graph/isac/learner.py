@@ -4,14 +4,14 @@ import torch
 from scipy import sparse
 from torch import Generator, Tensor, nn
 
-from semcom.graph.codebook import Codebook, bits_for, bpsk, random_words
+from semcom.graph.codebook import Codebook, bpsk, random_words
 from semcom.graph.graph import Ints
 from semcom.graph.isac.destination import Destination
 from semcom.graph.isac.source import Source
 from semcom.graph.options import IsacConfig
 from semcom.graph.prior import Prior
 from semcom.graph.rules import Arrays, SoftmaxRule
-from semcom.graph.terms import Terms
+from semcom.graph.terms import Terms, bits_for
 from semcom.link.channels.block_fading import AWGN
 from semcom.training.loop import Job
 

@@ -41,11 +41,13 @@ _SETTINGS: dict[str, Set[str]] = {
     **dict.fromkeys(["adjlist", "matrix", "mtx", "pajek"], frozenset({"encoding"})),
 }
 """The fields of `GraphOptions` that apply to each format."""
+EXAMPLE = "wildlife"
+"""The name of a small graph with relations that comes with semcom."""
 _FIRST_LINES = 30
 
 
 def load_graph(data: Any, options: GraphOptions = GraphOptions()) -> Graph:
-    """Read a file, download `ca-grqc` or `cora-ml`, or convert a networkx graph.
+    """Read a file or the example `wildlife`, download `ca-grqc` or `cora-ml`, or convert a networkx graph.
 
     A file's format is told by `options.format`, or else by its name and its first lines.
 
@@ -65,12 +67,14 @@ def load_graph(data: Any, options: GraphOptions = GraphOptions()) -> Graph:
     if isinstance(data, str) and data.lower() in PUBLIC and not Path(data).is_file():
         _check_options(options, "public data", data)
         return _fetch(data.lower())
+    if data == EXAMPLE and not Path(data).is_file():
+        return replace(_read(Path(__file__).with_name(f"{EXAMPLE}.tsv"), options), source=EXAMPLE)
     return _read(Path(data), options)
 
 
 def _read(path: Path, options: GraphOptions) -> Graph:
     require(not path.is_dir(), f"{path}: is a folder; name the file that holds the links")
-    require(str(path) == "-" or path.exists(), f"{path}: no such file, and not {' or '.join(PUBLIC)}")
+    require(str(path) == "-" or path.exists(), f"{path}: no such file, and not {' or '.join([*PUBLIC, EXAMPLE])}")
     name, lines = display_name(path), read_lines(path, options.encoding)
     found = format_by_name(path) if options.format == "auto" else options.format
     if found == "auto":

@@ -1,0 +1,1 @@
+"""Directed facts with relations: the typed half of graph-map."""

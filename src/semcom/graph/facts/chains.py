@@ -1,0 +1,115 @@
+"""A message that is a chain of facts: term, relation, term, relation, term. Its symbols, and its prior.
+
+Each term has its usual word. Each relation has `ceil(log2(2 R))` bits: its label, XOR the parity of the term on each
+side. Given its terms a relation is nearly known, so most of those bits act as a check on the two terms.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semcom.graph.graph import Floats, Ints
+from semcom.graph.prior import Prior
+from semcom.graph.stored import check_indices, check_rows
+from semcom.graph.terms import UNSEEN, Terms, bits_for
+
+BACKWARD = "^"
+"""Before a relation's name, this says that the fact runs from the next term to the last one, as in SPARQL."""
+
+_LEAST_JUMP = 0.01
+"""The least probability that a chain goes on by a fact that is neither known nor suggested."""
+
+
+def label_names(relations: Terms) -> Terms:
+    """The name of each label: each relation forward, and then backward.
+
+    >>> label_names(Terms(["treats"])).names
+    ['treats', '^treats']
+    """
+    return Terms(mark + name for name in relations.names for mark in ("", BACKWARD))
+
+
+@dataclass(frozen=True, eq=False)
+class ChainCode:
+    """How a chain's relations are sent. Changing it changes the signal."""
+
+    labels: Terms
+    parities: Ints
+    """(terms,): a word of `bits` bits for each term."""
+
+    @classmethod
+    def for_words(cls, relations: Terms, words: Ints) -> "ChainCode":
+        """Parity is linear in a term's word. Bit i adds the i-th heaviest pattern, so one wrong bit changes many."""
+        labels, term_bits = label_names(relations), bits_for(len(words))
+        patterns = sorted(range(1, 1 << bits_for(len(labels))), key=lambda pattern: (-pattern.bit_count(), pattern))
+        columns = np.resize(patterns, term_bits)
+        return cls(labels, np.bitwise_xor.reduce((words[:, None] >> np.arange(term_bits) & 1) * columns, 1))
+
+    @property
+    def bits(self) -> int:
+        """The BPSK symbols of one relation."""
+        return bits_for(len(self.labels))
+
+    def scrambled(self, relations: Ints, terms: Ints) -> Ints:
+        """From a chain's labels to their words, or back, given its `terms`, which are one more."""
+        return relations ^ self.parities[terms[:-1]] ^ self.parities[terms[1:]]
+
+    def find(self, names: Sequence[str]) -> Ints | None:
+        """The labels in the even places of a message, or None if it is no chain."""
+        labels = np.array([self.labels.find(name) for name in names[1::2]], np.int64)
+        return labels if len(names) % 2 and len(labels) and UNSEEN not in labels else None
+
+
+class ChainPrior(NamedTuple):
+    """A Markov chain on the terms, whose likely arcs are listed as sparse rows.
+
+    It goes from `v` by the label `l` to `u` with that arc's listed chance, if any, plus `jump[v] shares[l] landing[u]`.
+    """
+
+    starts: NDArray[np.int32]
+    targets: NDArray[np.int32]
+    labels: NDArray[np.int32]
+    chances: Floats
+    jump: Floats
+    shares: Floats
+    landing: Floats
+    first: Floats
+
+    @classmethod
+    def from_weights(cls, arcs: Ints, weights: Floats, labels: int, untyped: Prior) -> "ChainPrior":
+        """From (arcs, 3) of source, label and target. Where a chain starts, and how it jumps, are as for `untyped`."""
+        count, order = len(untyped.jump), np.argsort(arcs[:, 0], kind="stable")
+        totals = np.bincount(arcs[:, 0], weights, count)
+        jump = np.where(totals > 0, np.maximum(untyped.jump, _LEAST_JUMP), 1)
+        chances = weights * (1 - jump[arcs[:, 0]]) / totals[arcs[:, 0]]
+        shares = np.bincount(arcs[:, 1], weights, labels) + 1
+        numbers = np.append(0, np.bincount(arcs[:, 0], minlength=count).cumsum()), arcs[order, 2], arcs[order, 1]
+        starts, targets, listed = (each.astype(np.int32) for each in numbers)
+        rest = (chances[order], jump, shares / shares.sum(), untyped.landing, untyped.first)
+        return cls(starts, targets, listed, *(each.astype(np.float32) for each in rest))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray], terms: int, labels: int) -> "ChainPrior":
+        """Raises ValueError unless the arrays fit together, since compiled code will index them."""
+        starts, targets, listed = (arrays[name].astype(np.int32, casting="equiv") for name in cls._fields[:3])
+        chances = [arrays[name].astype(np.float32, casting="equiv") for name in cls._fields[3:]]
+        check_rows("the chains' prior", starts, terms, targets, listed, chances[0])
+        check_indices("the chains' prior", np.stack([targets, listed], 1), terms, labels)
+        if [each.shape for each in chances[1:]] != [(terms,), (labels,), (terms,), (terms,)]:
+            raise ValueError("the chains' prior is for other terms or relations")
+        onward = np.bincount(np.arange(terms).repeat(np.diff(starts)), chances[0], terms) + chances[1]
+        totals = [*onward, *(each.sum(dtype=float) for each in chances[2:])]
+        if any((each < 0).any() for each in chances) or not np.allclose(totals, 1, atol=1e-3):
+            raise ValueError("the chances of the chains' prior do not add up to 1")
+        return cls(starts, targets, listed, *chances)
+
+    def log_chance(self, terms: Ints, labels: Ints) -> float:
+        """The log of the prior probability of one chain."""
+        steps = self.jump[terms[:-1]].astype(float) * self.shares[labels] * self.landing[terms[1:]]
+        for t, (v, label, u) in enumerate(zip(terms, labels, terms[1:], strict=False)):
+            row = slice(*self.starts[v : v + 2])
+            steps[t] += self.chances[row][(self.targets[row] == u) & (self.labels[row] == label)].sum()
+        return float(np.log(np.append(steps, self.first[terms[0]]) + 1e-300).sum())

@@ -1,0 +1,111 @@
+"""iSAC's objective: how many of a message's implicit terms the receiver infers, and the symbols that this saves."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from semcom.errors import require
+from semcom.graph.graph import Graph, Ints, adjacency
+from semcom.graph.reading.load import load_graph
+from semcom.graph.rules import CERTAIN
+from semcom.graph.terms import UNSEEN, bits_for
+from semcom.graph.trained import TrainedGraph
+from semcom.intervals import Estimate, Tally
+from semcom.link.messages import KindName
+from semcom.link.system import Decoded
+from semcom.terminal import remark
+
+_FOUND, _INFERRED, _TRUE = range(3)
+_REMEMBERED_LINES = 10_000
+
+
+class ImplicitTask:
+    """Scores inference on facts that `trained` was not given. Pass its `scores` to `evaluate`.
+
+    A message's true implicit terms are the other ends of the held-out facts about the terms that it names. The
+    receiver's are those of the `top` likeliest new facts about the terms that it trusts. Named terms count in neither.
+
+    Args:
+        trained: A graph-map.
+        held_out: True facts or links that it lacks, as anything that `load_graph` takes.
+        top: How many facts are inferred from each message.
+        carries: The kind of message of the systems that are scored.
+    """
+
+    def __init__(self, trained: TrainedGraph, held_out: Any, top: int = 3, carries: KindName = "text") -> None:
+        self.bits = bits_for(len(trained.terms))
+        """The BPSK symbols that one implicit term would take."""
+        self._trained, self._top, self._carries = trained, top, carries
+        self._understood = lru_cache(_REMEMBERED_LINES)(self._understand)
+        trained.interpret("", top, new=True, carries=carries)  # Refuses what cannot be done before any sweep starts.
+        self._held_out = _new_links(trained, load_graph(held_out))
+
+    def scores(self, beside: Callable[[], Any]) -> Callable[[], "ImplicitScores"]:
+        """What makes each row's scores: those that `beside` makes, such as `TextScores`, and the implicit ones."""
+        return lambda: ImplicitScores(self, beside())
+
+    def count(self, sent: str, answer: Decoded) -> tuple[int, int, int]:
+        """For one message, the implicit terms that were inferred and true, that were inferred, and that were true."""
+        named, _ = self._understood(Decoded(sent))
+        true = set(self._held_out[sorted(named)].indices.tolist()) - named
+        inferred = self._understood(answer)[1] - named
+        return len(inferred & true), len(inferred), len(true)
+
+    def _understand(self, answer: Decoded) -> tuple[set[int], set[int]]:
+        meaning, find = (
+            self._trained.interpret(answer, self._top, new=True, carries=self._carries),
+            self._trained.terms.find,
+        )
+        return set(map(find, meaning.terms)), {find(each.term) for each in meaning.implicit}
+
+
+class ImplicitScores:
+    """The running scores of one point of a sweep, which `ImplicitTask.scores` makes.
+
+    `implicit_precision` and `implicit_recall` are over all messages' implicit terms. `implicit_symbols` is what sending
+    a message's true implicit terms would cost, at `ceil(log2 n)` symbols each, and `saved_symbols` the part inferred.
+    """
+
+    def __init__(self, task: ImplicitTask, others: Any) -> None:
+        self._task, self._others, self._tally = task, others, Tally(3)
+
+    def add_answers(self, references: Sequence[str], answers: Sequence[Decoded]) -> Mapping[str, Sequence[float]]:
+        """Take in what was sent and what arrived. Returns each message's scores."""
+        counts = [self._task.count(sent, answer) for sent, answer in zip(references, answers, strict=True)]
+        self._tally.add(counts)
+        saved = [float(self._task.bits * row[_FOUND]) for row in counts]
+        return {**(self._others.add(references, [answer.text for answer in answers]) or {}), "saved_symbols": saved}
+
+    def estimates(self) -> dict[str, Estimate]:
+        """Every score with its 95% interval. Where nothing was inferred, precision is 0 within 0 to 1."""
+        tally, bits, found = self._tally, self._task.bits, self._others.estimates()
+        require(tally.mean[_TRUE], "no message names a term that has a held-out fact, so there is nothing to infer")
+        unknown = Estimate(0.0, 0.0, 1.0)
+        return found | {
+            "implicit_precision": tally.estimate(lambda mean: mean[_FOUND] / mean[_INFERRED])
+            if tally.mean[_INFERRED]
+            else unknown,
+            "implicit_recall": tally.estimate(lambda mean: mean[_FOUND] / mean[_TRUE]),
+            "implicit_symbols": tally.estimate(lambda mean: bits * mean[_TRUE], False, [[0, 0, 0]]),
+            "saved_symbols": tally.estimate(lambda mean: bits * mean[_FOUND], False, [[0, 0, 0], [1, 1, 1]]),
+        }
+
+
+def _new_links(trained: TrainedGraph, held_out: Graph) -> sparse.csr_array:
+    """The held-out facts as an adjacency matrix on `trained`'s terms, without those that it knows or cannot name."""
+    numbers = np.array([trained.terms.find(name) for name in held_out.terms.names])
+    pairs: Ints = numbers[held_out.links]
+    known = trained.rule.score(pairs) == CERTAIN
+    if trained.typed and len(held_out.facts):
+        relations = np.array([trained.relations.find(name) for name in held_out.relations.names])[held_out.facts[:, 1]]
+        pairs = numbers[held_out.facts[:, ::2]]
+        facts = np.stack([pairs[:, 0], relations, pairs[:, 1]], 1)
+        known = trained.typed.rule.evidence.knows(facts) & (facts != UNSEEN).all(1)
+    unseen = (pairs == UNSEEN).any(1)
+    if known.any() or unseen.any():
+        remark(f"{held_out.source}: left out {known.sum():,} known facts, and {unseen.sum():,} with an unknown term")
+    require((~known & ~unseen).any(), f"{held_out.source}: holds no fact about the graph's terms that training lacked")
+    return adjacency(pairs[~known & ~unseen], len(trained.terms))
