@@ -68,7 +68,7 @@ def list_candidates(prior: NgramPrior, decisions: Sequence[Decision], own: Line,
     alone = Candidates(own.ids[None], np.array([max(own.confidence, 1e-100)]))
     if np.exp(-best_cost) * most < tuning.HOPELESS_LIST:
         return alone
-    ranks, excess = _cheapest(costs - costs[:, :1], most, _LIST_DEPTH_NATS)
+    ranks, excess = cheapest(costs - costs[:, :1], most, _LIST_DEPTH_NATS)
     picks, independent = order[slots, ranks], np.exp(-best_cost - excess)
     if independent.sum() < tuning.HOPELESS_LIST:
         return alone
@@ -112,7 +112,7 @@ def log_priors(prior: NgramPrior, lines: NDArray[np.int32], starts: bool, ends: 
     return scores
 
 
-def _cheapest(costs: NDArray[np.float64], most: int, limit: float) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
+def cheapest(costs: NDArray[np.float64], most: int, limit: float) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
     """The `most` cheapest ways to take one entry of each row, as places, (ways, rows), and their costs up to `limit`.
 
     Each row of `costs` rises from 0.
@@ -124,7 +124,7 @@ def _cheapest(costs: NDArray[np.float64], most: int, limit: float) -> tuple[NDAr
 def _best_first(
     costs: NDArray[np.float64], rows: NDArray[np.int64], most: int, limit: float
 ) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
-    """`_cheapest`, given the `rows` in the order of their second entries.
+    """`cheapest`, given the `rows` in the order of their second entries.
 
     A way is an earlier way, its base, with one later row changed. It has three successors, none cheaper than itself:
     that row's next entry; the next row changed as well; and the next row changed instead. Each way is reached once.
