@@ -25,13 +25,17 @@ def curves(results: Sequence[Result], x: Axis = "snr", labels: Labels = "full") 
     """Rows by their legend. Two systems never share a curve, even if they share a name."""
     groups: dict[tuple, list[Result]] = defaultdict(list)
     repeats: Counter[tuple] = Counter()
+    codebooks: dict[tuple, dict[str, int]] = defaultdict(dict)
     # A sweep over rates holds either the SNR or the energy a word fixed along each curve.
     by_energy = len({row.energy_db for row in results}) < len({row.snr_db for row in results})
     if x == "rate":
         results = [replace(row, system=_SET_RATE.sub("", row.system)) for row in results]
     for row in _distinct(results):
         level = f"{row.energy_db:g} dB a {row.unit}" if by_energy else f"{row.snr_db:g} dB"
-        key = (*_setting(row), level) if x == "rate" else (*_setting(row), _fixed_rate(row), row.codebook)
+        key = (*_setting(row), level if x == "rate" else _fixed_rate(row))
+        # A system that is trained anew for each channel keeps one legend, so codebooks are told apart within a channel.
+        known = codebooks[key, row.channel]
+        key += (known.setdefault(row.codebook, len(known)) if row.codebook and x != "rate" else 0,)
         repeats[point := (key, row.channel, place_of(row, x))] += 1
         groups[*key, repeats[point]].append(row)
 
@@ -48,7 +52,7 @@ def curves(results: Sequence[Result], x: Axis = "snr", labels: Labels = "full") 
         if row.side_information != "none" or not short:
             parts.append("no side information" if row.side_information == "none" else f"given {row.side_information}")
         if not short or namesakes[row.system, row.side_information] > 1:
-            parts.append(key[-2] if x == "rate" else _rate_label(rows))
+            parts.append(key[-3] if x == "rate" else _rate_label(rows))
             parts += [f"up to {row.max_rounds} rounds"] * bool(row.max_rounds) + [row.data] * several_data
             parts += [f"mean of {row.runs} runs"] if row.runs else [f"seed {row.seed}"] * several_seeds
         parts += ["on training text"] * any(each.training_lines for each in rows)
@@ -60,17 +64,19 @@ def curves(results: Sequence[Result], x: Axis = "snr", labels: Labels = "full") 
 
 def named_apart(files: Mapping[Path, Sequence[Result]]) -> list[Result]:
     """The rows of several files. Where one name stands for different systems in them, the file's is added to it."""
-    codebooks: dict[tuple, set[str]] = defaultdict(set)
-    measurements: dict[tuple, set[tuple]] = defaultdict(set)
-    for row in (row for rows in files.values() for row in rows):
-        curve = (*_setting(row), _fixed_rate(row))
-        codebooks[curve] |= {row.codebook} if row.codebook else set()
-        measurements[*curve, row.channel, row.snr_db].add(tuple(row.scores.items()))
-    clashing = {key[0] for seen in (codebooks, measurements) for key, found in seen.items() if len(found) > 1}
+    # What each file says of a curve's codebooks, and of each of its points. Files that disagree hold different systems.
+    claims: dict[tuple, dict[Path, set]] = defaultdict(lambda: defaultdict(set))
+    for path, rows in files.items():
+        for row in rows:
+            curve = (*_setting(row), _fixed_rate(row))
+            claims[*curve, row.channel, row.snr_db][path].add(next(iter(row.scores.values())).value)
+            if row.codebook:
+                claims[curve][path].add(row.codebook)
+    clashing = {key[0] for key, said in claims.items() if len(said) > 1 and not set.intersection(*said.values())}
     names = Counter(path.stem for path in files)
     return [
         replace(row, system=f"{row.system} [{path.stem if names[path.stem] == 1 else path}]")
-        if row.system in clashing and len(files) > 1
+        if row.system in clashing
         else row
         for path, rows in files.items()
         for row in rows

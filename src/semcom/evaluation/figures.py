@@ -29,6 +29,8 @@ _FORMATS: dict[str, dict[str, None]] = {".png": {}, ".pdf": {"CreationDate": Non
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9"]  # Okabe and Ito's.
 _COLOURS += ["#882255", "#999933", "#332288", "#8C564B"]
 _STYLES = 11 * 9 * 4  # The numbers of colours, markers and dashes share no factor, so every combination comes up.
+_LOOKALIKE = 11 * 9  # Styles this far apart have the same colour and the same marker.
+_STYLE_SEED = 6_401  # Any would do. This one gives the curves of the Ti-GSC figures different colours.
 _FIRST_STYLES = ("lm-map", "lm-exact", "lm-ldpc", "ti-gsc", "deepsc", "huffman-cc", "fixed-cc", "huffman-turbo")
 _STYLE: Any = {"text.parse_math": False, "font.size": 8, "pdf.fonttype": 42, "svg.hashsalt": "semcom"}
 _COLUMN_INCHES = 3.5
@@ -199,17 +201,17 @@ def draw_sweep(
 def _style_numbers(drawn: Iterable[Sequence[Result]]) -> list[int]:
     """A number for `line_style` that follows from each curve's system alone, so it is the same in every figure.
 
-    Only a curve whose style is already taken in its figure moves on to the next one.
+    Only a curve whose colour and marker are both taken in its figure moves on to the next style.
     """
     numbers: list[int] = []
     for first, *_ in drawn:
         if first.system in _FIRST_STYLES and first.side_information == "none":
             number = _FIRST_STYLES.index(first.system)
         else:
-            named = zlib.crc32(f"{first.system}; {first.side_information}".encode(errors="replace"))
+            named = zlib.crc32(f"{first.system}; {first.side_information}".encode(errors="replace"), _STYLE_SEED)
             number = len(_FIRST_STYLES) + named % (_STYLES - len(_FIRST_STYLES))
-        while number in numbers:
-            number += len(_FIRST_STYLES)
+        while any((number - taken) % _LOOKALIKE == 0 for taken in numbers) and len(numbers) < _LOOKALIKE:
+            number += 1
         numbers.append(number)
     return numbers
 
