@@ -2,7 +2,7 @@
 
 import semcom
 
-lines = ["The vote will take place tomorrow.", "We must protect our rivers and our forests."]
+lines = ["The ferry will leave tomorrow.", "We must protect our rivers and our forests."]
 systems = [semcom.load_system("lm-map"), semcom.load_system("ti-gsc")]
 
 for answer in semcom.simulate(systems[0], lines, semcom.Rayleigh(), snr_db=6):

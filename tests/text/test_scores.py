@@ -63,3 +63,24 @@ def test_intervals_match_the_spread_of_repeated_experiments(sentences):
 def test_plain_form_is_stable(line):
     assert semcom.plain(semcom.plain(line)) == semcom.plain(line)
     assert set(semcom.plain(line)) <= set("abcdefghijklmnopqrstuvwxyz ")
+
+
+@pytest.mark.parametrize("order", [2, 3, 4])
+def test_chinese_is_scored_as_sacrebleu_splits_it(order):
+    references, outputs = (
+        ["河水上涨所以渡船暂时停运。", "请在3点call me, 好吗?"],
+        ["河水上涨所以渡轮暂时停运。", "请在3点call you, 好?"],
+    )
+    theirs = sacrebleu.BLEU(tokenize="zh", max_ngram_order=order, smooth_method="none")
+    wanted = theirs.corpus_score(outputs, [references]).score / 100
+    assert scored(references, outputs)[f"bleu{order}"].value == pytest.approx(wanted)
+    assert semcom.bleu1(references[0], outputs[0]) == pytest.approx(12 / 13)
+
+
+@pytest.mark.parametrize(("reference", "output"), [("あしたのあさ", "あしたのよる"), ("ขอบคุณ", "ขอบคาน")])
+def test_other_scripts_without_spaces_are_scored_by_characters(reference, output):
+    assert semcom.bleu1(reference, output) == pytest.approx(4 / 6)
+
+
+def test_lines_too_short_for_a_4_gram_can_still_score_1():
+    assert scored(["yes sir"], ["yes sir"])["bleu4"].value == 1

@@ -11,6 +11,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -133,7 +134,7 @@ def read_training_lines(folder: Path) -> Record:
     """The record of a trained folder. That of a folder without one is empty, and not `complete`."""
     if (folder / TRAINING_LINES).exists():
         return Record.read(folder / TRAINING_LINES)
-    return Record.read(EUROPARL_RECORD) if _data_of(folder).get("hash") in _EUROPARL_HASHES else Record(complete=False)
+    return _europarl_record() if _data_of(folder).get("hash") in _EUROPARL_HASHES else Record(complete=False)
 
 
 def has_only_a_hash(folder: Path) -> bool:
@@ -153,6 +154,11 @@ def was_trained_on(folder: Path, lines: Sequence[str]) -> bool:
 def recorded_hashes(lines: Iterable[str]) -> Hashes:
     """The distinct 64-bit hashes that stand for these lines and their plain forms."""
     return np.unique(_hashes(key for line in lines for key in _keys(line)))
+
+
+@cache
+def _europarl_record() -> Record:
+    return Record.read(EUROPARL_RECORD)
 
 
 def _data_of(folder: Path) -> dict[str, Any]:
