@@ -122,8 +122,10 @@ def test_prose_stays_prose(tmp_path, lines):
     assert read(tmp_path / "a.txt") == lines
 
 
-def test_quoted_speech_is_split():
-    corpus = semcom.load_corpus(CASES / "story.txt")
+@pytest.mark.parametrize("name", ["pilot", "pilot, who had come over from the mainland,"], ids=["as is", "a long line"])
+def test_quoted_speech_is_split(tmp_path, name):
+    (tmp_path / "story.txt").write_text((CASES / "story.txt").read_text("utf-8").replace("pilot", name), "utf-8")
+    corpus = semcom.load_corpus(tmp_path / "story.txt")
     sentences = corpus.train + corpus.valid + corpus.test
     assert len(sentences) == 9 and not corpus.dropped and "“You must not take the ferry out tonight." in sentences
 

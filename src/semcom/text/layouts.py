@@ -29,7 +29,7 @@ def detect_layout(lines: list[str]) -> Layout:
         return "lines"
     # A wrapped line is full: the next word would not have fitted. It seldom ends with its sentence,
     # and sentences end inside lines instead.
-    width = sorted(len(line) for line, _ in continued)[len(continued) * 9 // 10]
+    width = sorted(len(line) for line, _ in continued)[(len(continued) - 1) * 9 // 10]
     full = sum(len(line) + 1 + len(after.split()[0]) > 0.9 * width for line, after in continued)
     ended = sum(bool(_SENTENCE_END.search(line)) for line, _ in continued)
     inner = sum(bool(_INNER_END.search(line)) for line in texts)
