@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import brentq
 from scipy.special import gammaincinv, stdtrit
 
 from semcom.errors import require
@@ -174,6 +173,8 @@ def _best_weights(gains: Floats, shares: Floats, radius: float) -> Floats:
     By Lagrange's method p_i = c shares_i / sqrt(λ - gains_i), for some λ at or above every gain. If λ can fall
     to the gain of an unseen row, that row takes the weight which is left.
     """
+    from scipy.optimize import brentq  # Slow to import, and not needed to read or draw results.
+
     weights, seen = np.zeros(len(gains)), len(shares)
     # Gains are measured down from the highest, in units of their spread.
     below = (gains.max() - gains[:seen]) / (np.ptp(gains) or 1)

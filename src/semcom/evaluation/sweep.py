@@ -13,7 +13,6 @@ from semcom.evaluation.naming import distinct_names
 from semcom.evaluation.rows import Result, Results, check_score_name
 from semcom.evaluation.scoring import AnswerScores, OwnScore, Scorer, Scores
 from semcom.evaluation.trials import Message, Sent, cross, encode
-from semcom.graph.scores import TermScores
 from semcom.link.channels.block_fading import Channel
 from semcom.link.simulation import MAX_SNR_DB, chunks
 from semcom.link.system import System
@@ -90,8 +89,7 @@ def evaluate(
         )
 
     def scorer(system: System) -> Scorer:
-        chosen = scores() if scores else TermScores() if system.carries == "terms" else TextScores()
-        return Scorer(chosen, own_scores, rounds, per_message)
+        return Scorer(scores() if scores else _default_scores(system), own_scores, rounds, per_message)
 
     grid = list(product(links, snrs or energies))
     points = [[_Point(channel, level, level, scorer(system)) for channel, level in grid] for system in loaded]
@@ -129,6 +127,14 @@ def evaluate(
         )
         for point in own_points
     )
+
+
+def _default_scores(system: System) -> Scores:
+    if system.carries == "text":
+        return TextScores()
+    from semcom.graph.scores import TermScores  # It brings in scipy.stats, which a sweep of text need not wait for.
+
+    return TermScores()
 
 
 def _measure(
