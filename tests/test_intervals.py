@@ -88,3 +88,10 @@ def test_the_mean_of_five_seeds_is_covered():
     assert coverage(3, [over_seeds(rng.normal(3, 1, 5)) for _ in range(2000)]) == pytest.approx(0.95, abs=0.015)
     with pytest.raises(semcom.SemcomError, match="at least two"):
         over_seeds([1.0])
+
+
+def test_no_interval_has_no_width():
+    for output in ("a b c d e", "a x x x x", "x", ""):
+        scores = semcom.TextScores()
+        scores.add(["a b c d e"] * 30, [output] * 30)
+        assert all(high - low > 0.1 for _, low, high in scores.estimates().values()), output

@@ -43,7 +43,7 @@ class Estimate(NamedTuple):
         return max(self.value - self.low, self.high - self.value)
 
     def __str__(self) -> str:
-        return f"{self.value:.3f} ±{self.margin:.3f}"
+        return f"{self.value:z.3f} ±{self.margin:.3f}"
 
 
 class Tally:
@@ -161,6 +161,9 @@ def _bound(score: Score, rows: Floats, shares: Floats, extremes: Floats, side: i
     such as BLEU's brevity penalty has, cannot throw it off.
     """
     support, mean, found = np.vstack([rows, extremes]), shares @ rows, []
+    if len(extremes) and not _gradient(score, mean).any():
+        # BLEU without one matching trigram is flat at 0, so the search starts from the best unseen row instead.
+        mean = max((mean + radius * extremes) / (1 + radius), key=lambda mixed: side * score(mixed))
     for _ in range(_LINEARISATIONS):
         mean = _best_weights(support @ (side * _gradient(score, mean)), shares, radius) @ support
         found.append(side * float(score(mean)))

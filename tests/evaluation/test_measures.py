@@ -41,6 +41,8 @@ def test_rounds_follow_the_geometric_distribution_and_combining_shortens_them(on
     assert holds(plain.scores["throughput"], 2 * 7 / 8 / 1.75)
     assert plain.scores["symbols"].value == pytest.approx(2 * plain.symbols_per_word)
     assert combining.scores["delivered"].low > plain.scores["delivered"].high
+    (same,) = differences(semcom.evaluate([one_bit(sure=0)] * 2, YES[:50], ["awgn"], [30], rounds=3, per_message=True))
+    assert all(low < 0 < high for _, low, high in (same.scores[name] for name in ("symbols", "rounds", "throughput")))
     with pytest.raises(semcom.SemcomError, match="sends no check"):
         semcom.evaluate([one_bit()], YES[:2], ["awgn"], [0], rounds=3)
 

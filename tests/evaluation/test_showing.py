@@ -61,10 +61,11 @@ def test_namesakes_never_share_a_curve(rows, tmp_path):
 
 
 def test_a_latex_table_spells_out_names(rows, tmp_path):
-    semcom.write_results([replace(rows[0], system=r"[a_b] & 5% \input{x}")], tmp_path / "t.tex")
+    semcom.write_results([replace(rows[0], system=r"[a_b] & 5% \input{x}")], tmp_path / "t.tex", ["exact"])
     _, begin, _, header, _, line, *_ = (tmp_path / "t.tex").read_text().splitlines()
     assert line.startswith(r"{[}a\_b] \& 5\% \textbackslash{}input\{x\} & none & 0.50 &")
     assert line.count(" & ") == header.count(" & ") == len(begin.removeprefix(r"\begin{tabular}{")) - 2
+    assert header.endswith(r"messages & exact \\") and " & $-$6 & " in line
     assert f"{rows[0].scores['exact'].value:.3f} $\\pm$" in line
 
 

@@ -15,6 +15,7 @@ from semcom.intervals import Estimate, Floats, Score, Tally, over_seeds
 from semcom.text.scores import corpus_scores, extreme_counts, line_counts
 
 _FOLDER = re.compile(r" \(.*\)| #\d+$")
+_NOT_SCORES = set(MESSAGE_COLUMNS) - {"symbols"}
 _UNBOUNDED = ("wer", "rounds", "symbols", "throughput")
 
 
@@ -83,13 +84,21 @@ def _paired_scores(first: Result, second: Result) -> Iterator[tuple[str, Score, 
             ours, theirs = (np.column_stack([words * _column(r, "delivered"), _column(r, "symbols")]) for r in pair)
             size = ours[:, 1].mean()
             yield name, lambda mean: mean[0] / mean[1], ours, theirs, np.array([[0, size], [words.mean(), size]])
-        elif all(name in (row.each or {}) for row in pair) and name not in MESSAGE_COLUMNS[:-1]:
+        elif all(name in (row.each or {}) for row in pair) and name not in _NOT_SCORES:
             # The term error rate weighs a message by its terms. Every other score weighs all messages alike.
             weights = words if name == "ter" else np.ones(len(words))
             ours, theirs = (np.column_stack([weights * _column(row, name), weights]) for row in pair)
-            ends = [0, 1] if _is_share(name, [*_column(first, name), *_column(second, name)]) else []
+            ends = _ends(name, first, second)
             extremes = np.array([[end * weights.mean(), weights.mean()] for end in ends]).reshape(-1, 2)
             yield name, lambda mean: mean[0] / mean[1], ours, theirs, extremes
+
+
+def _ends(name: str, first: Result, second: Result) -> list[float]:
+    """The least and the most that a message of average size can score, where that is known."""
+    if name in ("rounds", "symbols") and first.max_rounds:
+        once = np.sum(_column(first, name)) / np.sum(_column(first, "rounds"))
+        return [once, once * first.max_rounds]
+    return [0, 1] if _is_share(name, [*_column(first, name), *_column(second, name)]) else []
 
 
 def _difference(score: Score, ours: Floats, theirs: Floats, extremes: Floats) -> Estimate:

@@ -1,5 +1,6 @@
 """Results as a LaTeX table, which needs the `booktabs` package."""
 
+import re
 from collections.abc import Sequence
 
 from semcom.evaluation.rows import Result, cells
@@ -14,11 +15,15 @@ _SPELT_OUT = str.maketrans(
 _WORDED_COLUMNS = ("system", "side information", "channel")
 
 
+def _typeset(cell: str) -> str:
+    return re.sub(r"^-(?=\d)", "$-$", cell.translate(_SPELT_OUT))
+
+
 def latex_table(rows: Sequence[Result]) -> str:
     """A `tabular` with one line for each row, to be put in a paper with `\\input`."""
     header, *body = cells(rows)
     alignment = "".join("l" if name in _WORDED_COLUMNS else "r" for name in header)
-    top, *lines = (" & ".join(cell.translate(_SPELT_OUT) for cell in line) + r" \\" for line in [header, *body])
+    top, *lines = (" & ".join(map(_typeset, line)) + r" \\" for line in [header, *body])
     return "\n".join(
         [
             "% Needs \\usepackage{booktabs}. Each score is given with the larger side of its 95% interval.",

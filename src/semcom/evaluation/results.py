@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -31,8 +31,15 @@ def ending_of(path: Path, allowed: Sequence[str] = ENDINGS) -> str:
     return path.suffix.lower()
 
 
-def write_results(results: Sequence[Result], path: str | Path) -> None:
-    """Write JSON, CSV or a LaTeX table, by the name's ending: .json, .csv or .tex."""
+def write_results(results: Sequence[Result], path: str | Path, scores: Sequence[str] | None = None) -> None:
+    """Write JSON, CSV or a LaTeX table, by the name's ending: .json, .csv or .tex.
+
+    `scores` names the scores to write, in their order. The default is all of them.
+    """
+    if scores is not None:
+        known = {name for row in results for name in row.scores}
+        require(scores and known.issuperset(scores), f"scores must be a list of some of {', '.join(sorted(known))}")
+        results = [replace(row, scores={n: row.scores[n] for n in scores if n in row.scores}) for row in results]
     if ending_of(path := Path(path)) == ".tex":
         with replacing(path) as draft:
             draft.write_text(latex_table(results), "utf-8")
