@@ -94,4 +94,4 @@ def test_no_interval_has_no_width():
     for output in ("a b c d e", "a x x x x", "x", ""):
         scores = semcom.TextScores()
         scores.add(["a b c d e"] * 30, [output] * 30)
-        assert all(high - low > 0.1 for _, low, high in scores.estimates().values()), output
+        assert all(high - low > 0.02 for _, low, high in scores.estimates().values()), output

@@ -10,7 +10,6 @@ from semcom.cli.parsing import parse
 from semcom.errors import require, require_extra
 from semcom.files import protect_inputs, read_lines
 from semcom.link.channels.options import ChannelOptions
-from semcom.terminal import columns as columns
 from semcom.terminal import remark
 
 if TYPE_CHECKING:
@@ -144,7 +143,7 @@ def _text(options: Evaluate, systems: list["System"]) -> tuple[Iterable[tuple[st
     from semcom.text.corpus import EUROPARL
     from semcom.text.messages import read_messages
 
-    options.refuse_unused("graph systems", "walks", "header", "columns")
+    options.refuse_unused("graph systems", "walks", "header", "columns", "relation", "format")
     if options.similarity:
         require_extra("similarity", "sentence_transformers")
     if options.training_lines == "skip":
@@ -159,7 +158,7 @@ def _terms(options: Evaluate, seed: int) -> tuple[Iterable[tuple[str, str]], str
 
     require(not options.similarity and options.form != "plain", "--similarity and --form are for text systems")
     options.refuse_unused("text systems", "split", "training_lines", *(set(vars(options.corpus)) - {"encoding"}))
-    reading = GraphOptions(options.header, options.columns, options.corpus.encoding)
+    reading = GraphOptions(options.header, options.columns, options.corpus.encoding, options.format, options.relation)
     return read_term_messages(options.data, options.walks, seed, reading)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from tyro.conf import arg
 
 from semcom.errors import require
-from semcom.graph.options import Header
+from semcom.graph.options import Format, Header
 from semcom.link.channels.options import ChannelOptions
 from semcom.text.forms import Form
 from semcom.text.options import CorpusOptions, Split
@@ -69,6 +69,10 @@ class Evaluate:
     """Whether the first row of a graph's table names its columns."""
     columns: tuple[str, str] | None = None
     """The two columns of a graph's table that hold the terms."""
+    relation: str | None = None
+    """The column of a graph's table, or the attribute of its edges, that holds each link's relation."""
+    format: Format = "auto"
+    """The format of a graph's file, if neither its name nor its content tells."""
 
     effort: float = 1.0
     """Trades time for quality, in the systems that search."""
