@@ -17,7 +17,8 @@ def outcomes(system, lines, repeats, snr_db):
     answers = semcom.simulate(system, sent, semcom.AWGN(), snr_db, seed=round(100 + 10 * snr_db))
     lost = [not answer.doubted for line, answer in zip(sent, answers, strict=True) if answer.text != line]
     doubted = sum(answer.doubted for line, answer in zip(sent, answers, strict=True) if answer.text == line)
-    return {"snr_db": snr_db, "sent": len(sent), "lost": len(lost), "unflagged": sum(lost), "right_but_doubted": doubted,}
+    counts = {"sent": len(sent), "lost": len(lost), "unflagged": sum(lost), "right_but_doubted": doubted}
+    return {"snr_db": snr_db, **counts}
 
 
 def main(data, output):

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from semcom.link.simulation import in_threads
 from semcom.link.system import DOUBT, Decoded, Observation
 from semcom.text.lmmap import tuning
 from semcom.text.lmmap.code.framing import Framing
-from semcom.text.lmmap.decoding.candidates import Line, LineScorer, rescore
+from semcom.text.lmmap.decoding.candidates import Line, rescore
 from semcom.text.lmmap.decoding.combining import same_message
 from semcom.text.lmmap.decoding.decision import Decision, Decoder
 from semcom.text.lmmap.decoding.search import JointSearch
@@ -19,7 +20,7 @@ from semcom.text.lmmap.decoding.verification import verify
 from semcom.text.lmmap.decoding.words import word_confidences
 from semcom.text.lmmap.estimation.receptions import Receptions
 from semcom.text.lmmap.estimation.tracking import Tracker
-from semcom.text.tokens import Tokens
+from semcom.text.lmmap.interfaces import LineScorer, Vocabulary
 
 _CERTAIN = 0.99999  # Above this, every word's confidence is given as 1.
 
@@ -34,7 +35,7 @@ class LmMapReceiver:
     """
 
     def __init__(
-        self, tokens: Tokens, framing: Framing, search: JointSearch, second_opinion: LineScorer | None
+        self, tokens: Vocabulary, framing: Framing, search: JointSearch, second_opinion: LineScorer | None
     ) -> None:
         self._tokens, self._framing, self._search, self._second_opinion = tokens, framing, search, second_opinion
         self._decoder = Decoder(search, np.array([piece.startswith(b" ") for piece in tokens.pieces]))
@@ -58,6 +59,13 @@ class LmMapReceiver:
             before, at = decisions[-1].statistics.as_if_from(tuning.CARRIED_SYMBOLS), at + slots.sum()
         return decisions
 
+    def agreement(self, receptions: Receptions, count: int, ids: NDArray[np.int32], tail: slice | None) -> float:
+        """The probability that all receptions hold the line `ids`. `tail` is the checksum's place, if it verified."""
+        return math.prod(
+            same_message(self._decoder, self.read_segments(one, count), ids, one.matched(tail) if tail else None)
+            for one in map(receptions.only, range(len(receptions.y)))
+        )
+
     def _receive(self, observation: Observation) -> Decoded:
         receptions, length = Receptions.of(observation), len(observation.samples)
         count, has_checksum = self._framing.tokens(length), length % 2 == 1
@@ -70,12 +78,7 @@ class LmMapReceiver:
         if not verified:
             line = _with_doubts(line, decisions, failed_checksum=has_checksum)
         if len(receptions.y) > 1:
-            same = math.prod(
-                same_message(
-                    self._decoder, self.read_segments(one, count), line.ids, one.matched(tail) if verified else None
-                )
-                for one in map(receptions.only, range(len(receptions.y)))
-            )
+            same = self.agreement(receptions, count, line.ids, tail if verified else None)
             line = Line(line.ids, line.chances * same, line.confidence * same)
             verified = verified and line.confidence >= DOUBT
             fault = "its receptions hold different messages" if same < 1 - DOUBT else None

@@ -15,7 +15,7 @@ from semcom.errors import CannotCarry, require
 from semcom.link.system import Decoded, Observation, SideInformation, System
 from semcom.text.lmmap.code.codebook import Codebook
 from semcom.text.lmmap.code.framing import MAX_BYTES, Framing
-from semcom.text.lmmap.pretrained import Pretrained
+from semcom.text.lmmap.interfaces import LineScorer
 from semcom.text.tokens import Tokens, line_faults, load_tokens
 from semcom.training.folder import WEIGHTS, fingerprint, load_tensors, unpacking
 
@@ -73,7 +73,7 @@ class Transceiver:
     codebook: Codebook
     effort: float
     checksum: bool
-    second_opinion: Pretrained | None
+    second_opinion: LineScorer | None
 
     def transmit(self, messages: Sequence[str]) -> list[Tensor]:
         """One burst for each line, (symbols,)."""
@@ -102,7 +102,7 @@ def load_lmmap(
     effort: float,
     checksum: bool,
     csi: bool,
-    pretrained: Pretrained | None,
+    pretrained: LineScorer | None,
 ) -> System:
     """The system in a folder that `train_lmmap` wrote, given its config. The settings are those of `SystemOptions`."""
     trained = Trained.read(folder, config)

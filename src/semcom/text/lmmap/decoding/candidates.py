@@ -1,7 +1,7 @@
 """Whole lines that a burst may hold, and the choice among them by a second language model."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,8 @@ from numpy.typing import NDArray
 from semcom.compiled import compiled
 from semcom.text.lmmap import tuning
 from semcom.text.lmmap.decoding.decision import Decision
+from semcom.text.lmmap.interfaces import LineScorer, Vocabulary
 from semcom.text.priors.ngram import NgramPrior, log_prior
-from semcom.text.tokens import Tokens
-
-LineScorer = Callable[[Sequence[str]], NDArray[np.float64]]
-"""Gives the natural log of each line's probability."""
 
 _LIST_DEPTH_NATS = 21.0  # A line this much less likely than the best is not listed.
 _TOO_SURE_TO_RESCORE, _TOO_LOST_TO_RESCORE = 0.99, 0.1  # The second model is slow, so it is asked only in between.
@@ -84,7 +81,7 @@ def list_candidates(prior: NgramPrior, decisions: Sequence[Decision], own: Line,
     return Candidates(np.concatenate([alone.lines, lines[~is_own]]), probability / max(1.0, probability.sum()))
 
 
-def rescore(prior: NgramPrior, decision: Decision, tokens: Tokens, second_opinion: LineScorer) -> Line:
+def rescore(prior: NgramPrior, decision: Decision, tokens: Vocabulary, second_opinion: LineScorer) -> Line:
     """A segment's likeliest tokens if the prior is the geometric mean of the n-gram and another model."""
     own, segment = Line.chosen(decision), decision.segment
     if own.confidence > _TOO_SURE_TO_RESCORE:

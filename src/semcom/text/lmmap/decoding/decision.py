@@ -87,7 +87,7 @@ class Decoder:
         sums, odds = to_substitute_terms(terms, best.posterior, self.substitutes), tuning.SUBSTITUTIONS / len(slots)
         mix(posterior, terms, sums, odds)
         rivals, chances = likeliest(posterior, tuning.RIVALS)
-        _choose(posterior, rivals, chances, self._starts_word, tuning.PLACE_WEIGHT)
+        choose_tokens(posterior, rivals, chances, self._starts_word, tuning.PLACE_WEIGHT)
         ids, chosen = rivals[:, 0], chances[:, 0].astype(float).clip(1e-30)
 
         # P(line | y) = Σ_passes weight × prior(line) × Π L / (the pass's sum over all lines).
@@ -142,7 +142,7 @@ def _add(total: NDArray[np.float32], part: NDArray[np.float32], weight: np.float
 
 
 @compiled()
-def _choose(
+def choose_tokens(
     posterior: NDArray[np.float32],
     rivals: NDArray[np.int32],
     chances: NDArray[np.float32],
