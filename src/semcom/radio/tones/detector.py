@@ -24,8 +24,10 @@ _MERIT_REACH = 1.5
 """In nats. A candidate is not tried if one that it overlaps is this much better."""
 _CLEAR_PILOT_EVIDENCE = 18.0
 """A candidate with this much is tried in any case, as a second signal on the same frequencies may be."""
-_TRIALS_PER_SECOND, _SAVED_TRIALS = 1.0, 8.0
-"""The allowance for trials of other candidates that fail. It bounds the work that any input can cause."""
+_ECHO_SYMBOLS = 8
+"""A block's echoes are candidates too, up to this many symbols later."""
+_SYMBOLS_PER_SECOND, _SAVED_SYMBOLS = 50, 800
+"""The allowance for other candidates that fail, in their symbols. It bounds the work that any input can cause."""
 
 
 class _View:
@@ -69,7 +71,7 @@ class ToneDetector:
         """The recent blocks, read or not, which keep their neighbours from being tried."""
         self._losses: list[Block] = []
         """Blocks that seem lost, but that a better one may yet explain."""
-        self._allowance = _SAVED_TRIALS
+        self._allowance: float = _SAVED_SYMBOLS
         self._assembler, self._repeats = Assembler(), Repeats(check, elsewhere)
 
     @property
@@ -104,7 +106,7 @@ class ToneDetector:
             for view, chunk in zip(self._views, samples[:, first : first + CHUNK], strict=True):
                 self._waiting += [(candidate, view) for candidate in view.feed(chunk)]
             self._now += CHUNK
-            self._allowance = min(self._allowance + _TRIALS_PER_SECOND * CHUNK / RATE, _SAVED_TRIALS)
+            self._allowance = min(self._allowance + _SYMBOLS_PER_SECOND * CHUNK / RATE, _SAVED_SYMBOLS)
             lines += self._try_waiting()
             lines += self._give_up([block for block in self._losses if self._now > _deadline(block.candidate)])
             lines += self._assembler.overdue(self._now)
@@ -122,7 +124,7 @@ class ToneDetector:
             block = read_block(view.around(candidate), candidate, self._check, link)
             if not block.verdict.whole:
                 block = self._repeats.combined(block, link)
-                self._allowance = max(self._allowance - 1, 0)
+                self._allowance = max(self._allowance - candidate.shape.symbols, 0)
             lines += self._settle(block)
             self._tried.append(block)
         return lines
@@ -136,15 +138,17 @@ class ToneDetector:
             other = block.candidate
             if not other.overlaps(candidate):
                 continue
-            if block.verdict.whole and (_same_signal(candidate, other) or not clear):
+            if block.verdict.whole and (other.repeats(candidate, _ECHO_SYMBOLS) or not clear):
                 return False
             if other.repeats(candidate, 0.5) and other.merit > candidate.merit - _MERIT_REACH:
                 return False
             rivals.append(other)
         better = [other for other in rivals if other.merit > candidate.merit + _MERIT_REACH]
         if clear:
-            return not any(_same_signal(candidate, other) for other in better)
-        return not better and self._allowance >= 1
+            return not any(other.repeats(candidate, _ECHO_SYMBOLS) for other in better)
+        # The fainter its pilots, the more of the allowance a candidate must leave for better ones.
+        reserve = _SAVED_SYMBOLS / 2 * max(0, 1 - candidate.pilot_evidence / 12)
+        return not better and self._allowance > reserve
 
     def _settle(self, block: Block) -> list[Line]:
         """Pass on a block that was read, or hold one that seems lost. Either may explain an earlier loss away."""
@@ -190,19 +194,18 @@ class ToneDetector:
         )
 
 
-def _same_signal(first: Candidate, second: Candidate) -> bool:
-    """Whether two candidates that overlap may both come from one block, by its echoes or its sidelobes."""
-    return first.repeats(second, 8) or min(first.pilot_evidence, second.pilot_evidence) < _CLEAR_PILOT_EVIDENCE
-
-
 def _explains(block: Block, loss: Block) -> bool:
     """Whether `loss` is better taken for a poor view of `block` than for a line of its own."""
     place, lost = block.candidate, loss.candidate
     better = block.verdict.whole or (block.sure and place.merit > lost.merit)
-    return better and place.overlaps(lost) and (place.repeats(lost, 8) or lost.pilot_evidence < SURE_PILOT_EVIDENCE)
+    return (
+        better
+        and place.overlaps(lost)
+        and (place.repeats(lost, _ECHO_SYMBOLS) or lost.pilot_evidence < SURE_PILOT_EVIDENCE)
+    )
 
 
 def _deadline(place: Candidate) -> int:
     """The sample after which no better block can turn up over this one."""
-    symbols = 8 if place.pilot_evidence >= SURE_PILOT_EVIDENCE else FULL_SYMBOLS + PILOTS
+    symbols = _ECHO_SYMBOLS if place.pilot_evidence >= SURE_PILOT_EVIDENCE else FULL_SYMBOLS + PILOTS
     return place.end + _WAIT + symbols * place.period

@@ -17,7 +17,7 @@ MAX_OFFSET_HZ = {WIDE: 300, NARROW: 1100}
 _FRAMES_PER_SYMBOL, _BINS_PER_TONE = 5, 3
 """The grid. A block that falls between its points loses 0.6 dB on average, here but not in decoding."""
 _LEAST_PILOT_EVIDENCE, _STRONG_PILOT_EVIDENCE = 3.5, 9.0
-"""In nats: what any candidate needs, and how much more if its energy evidence reaches one nat a slot."""
+"""In nats: what any candidate needs, and how much more if its energy evidence reaches one nat a slot, or 120."""
 _LEAST_EVIDENCE = 2.0
 """In nats, of pilots and energy together, above the logarithm of the starts and frequencies tested in a second.
 Noise passes it every few seconds, which costs only a failed trial."""
@@ -69,11 +69,11 @@ class Candidate(NamedTuple):
         return shared > 2 * max(self.period, other.period) and self.shares_band(other)
 
     def repeats(self, other: "Candidate", symbols: float) -> bool:
-        """Whether both are the same block, seen at most this many symbols and tones apart."""
+        """Whether both are the same block, seen at most this many symbols apart, and as many tones up to 3."""
         return (
             (self.mode, self.shape, self.inverted) == (other.mode, other.shape, other.inverted)
             and abs(self.start - other.start) <= symbols * self.period
-            and abs(self.offset_hz - other.offset_hz) <= symbols * self.mode.baud
+            and abs(self.offset_hz - other.offset_hz) <= min(symbols, 3) * self.mode.baud
         )
 
 
@@ -191,7 +191,9 @@ def _scan(
                     ratio = np.exp(_NATS * tones[row, place + pilot_bins[pattern, pilot]] - any_tone)
                     pilots += np.log(PILOT_MISS + (1 - PILOT_MISS) * ratio)
                 # Pilots are as strong as the slots around them, so where there is much energy they must be clear.
-                least = _LEAST_PILOT_EVIDENCE + _STRONG_PILOT_EVIDENCE * min(max(energy / lengths[pattern], 0.0), 1.0)
+                least = _LEAST_PILOT_EVIDENCE + _STRONG_PILOT_EVIDENCE * min(
+                    max(energy / min(lengths[pattern], 120), 0.0), 1.0
+                )
                 if pilots >= least and pilots + energy >= least_evidence:
                     hits.append((_merit(pilots, energy), frame, pattern, place, pilots, energy))
     return hits
