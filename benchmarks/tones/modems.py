@@ -61,7 +61,7 @@ class Datac4:
         frames = [frame for line in lines for frame in self._frames(line)]
         sound = as_sound(piped(["freedv_data_raw_tx", "DATAC4", "-", "-"], b"".join(frames)))
         on = np.flatnonzero(sound[: len(sound) // len(frames)])
-        return Sent(at_peak(np.pad(sound, (RATE, 0))), len(frames) * (on[-1] + 1 - on[0]) / RATE)
+        return Sent(at_peak(np.pad(sound, (RATE, 0))), len(frames) * (on[-1] + 1 - on[0]).item() / RATE)
 
     def receive(self, sound: NDArray, lines: list[str]) -> list[str]:
         data = piped(["freedv_data_raw_rx", "DATAC4", "-", "-", "--framesperburst", 1], as_bytes(sound))

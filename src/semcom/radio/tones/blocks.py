@@ -40,12 +40,14 @@ _MODEL_REACH = 10.0
 _CROWDED_ENERGY = 6.0
 """The second largest energy in a slot is about 5 if there is one signal, and above this if there are two."""
 
-SURE_PILOT_EVIDENCE = 24.0
-"""In nats. Whatever is heard, chance gives this much less than once a day."""
+SURE_PILOT_EVIDENCE = 28.0
+"""In nats. Whatever is heard, chance gives so much less than once in two days: 7 million tests a second,
+each with a probability below e^-28."""
 _FAINT_PILOT_EVIDENCE, _SURE_EVIDENCE = 8.0, 24.0
 """In nats: of the pilots, and of pilots and energy together, for a fainter block in plain noise."""
-_OFF_GRID_SHARE = 0.25
-"""Half a symbol and half a tone away, a block's energy evidence is below this share. Speech's is about the same."""
+_OFF_GRID_WEIGHT = 3.0
+"""Energy evidence half a symbol and half a tone away counts this many times against. A faint block has none there,
+but speech and music have about as much as on the grid."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,10 +124,11 @@ def _surely_sent(samples: NDArray[np.complex64], candidate: Candidate, at: Align
     """Clear pilots show that a block was sent. So do fainter ones, if there is no energy between its grid's points."""
     if not _FAINT_PILOT_EVIDENCE <= candidate.pilot_evidence < SURE_PILOT_EVIDENCE:
         return candidate.pilot_evidence >= SURE_PILOT_EVIDENCE
-    between = np.abs(cells(samples, candidate, at._replace(delay=at.delay + 0.5, shift=at.shift + 0.5))) ** 2
-    off_grid = model_of(search_likelihoods(between, 1)).fit
-    evidence = candidate.pilot_evidence + candidate.energy_evidence - max(off_grid, 0)
-    return bool(evidence >= _SURE_EVIDENCE and off_grid < _OFF_GRID_SHARE * candidate.energy_evidence)
+    on_grid, off_grid = (
+        model_of(search_likelihoods(np.abs(cells(samples, candidate, place)) ** 2, 1)).fit
+        for place in (at, at._replace(delay=at.delay + 0.5, shift=at.shift + 0.5))
+    )
+    return bool(candidate.pilot_evidence + on_grid - _OFF_GRID_WEIGHT * max(off_grid, 0) >= _SURE_EVIDENCE)
 
 
 def _in_code_order(model: Model, shape: Shape) -> NDArray[np.float32]:

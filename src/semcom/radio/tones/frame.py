@@ -25,7 +25,10 @@ MAX_BLOCKS = 64
 MAX_LINE_BITS = MAX_BLOCKS * FULL_PAYLOAD_BITS
 GAP_SYMBOLS = 1.5
 """The silence after a line. The half keeps one line's symbols from lining up with the next one's."""
-RAMP_S = 0.004
+GLIDE_SYMBOLS = 0.05
+"""The frequency moves from one tone to the next over this long. It costs 0.04 dB. After a sudden jump, the envelope
+of the sound would overshoot by up to 1.9 dB in an SSB transmitter."""
+RAMP_SYMBOLS = 0.1
 """A line's amplitude rises and falls over this long, so that it makes no click."""
 
 
@@ -142,15 +145,25 @@ def modulate(tones: NDArray[np.uint8], mode: Mode, sample_rate: float) -> NDArra
     """Continuous-phase FSK of amplitude 1 around 0 Hz, and the gap that follows it. `sample_rate` is in Hz.
 
     >>> samples = modulate(np.array([50, 100, 0], np.uint8), WIDE, 4000)
-    >>> len(samples), bool(abs(samples[201] - 1j) < 1e-6)
+    >>> len(samples), bool(abs(samples[301] - 1j) < 1e-6)
     (900, True)
     """
-    samples = np.zeros(math.ceil((len(tones) + GAP_SYMBOLS) * sample_rate / mode.baud), np.complex64)
-    edges = np.ceil(np.arange(len(tones) + 1) * sample_rate / mode.baud).astype(np.int64)
-    for tone, first, end in zip(tones.tolist(), edges, edges[1:], strict=False):
-        # Each tone makes a whole number of cycles in a symbol, so the phase is 0 at every boundary.
-        samples[first:end] = np.exp(2j * np.pi * (tone - MIDDLE_TONE) * mode.baud / sample_rate * np.arange(first, end))
-    ramp = np.sin(np.pi / 2 * np.arange(0, 1, 1 / (RAMP_S * sample_rate))) ** 2
-    samples[: len(ramp)] *= ramp
-    samples[edges[-1] - len(ramp) : edges[-1]] *= ramp[::-1]
+    period = sample_rate / mode.baud
+    samples = np.zeros(math.ceil((len(tones) + GAP_SYMBOLS) * period), np.complex64)
+    numbers = (np.pad(tones, 1, "edge").astype(np.int64) - MIDDLE_TONE).tolist()
+    for slot, (before, number, after) in enumerate(zip(numbers, numbers[1:], numbers[2:], strict=False)):
+        first, end = math.ceil(slot * period), math.ceil((slot + 1) * period)
+        time = np.arange(first, end) / period - slot  # In symbols.
+        # Each tone makes a whole number of cycles in a symbol, and a glide leaves the phase as a jump would.
+        cycles = number * time + (number - before) * _glide(time) + (after - number) * _glide(1 - time)
+        samples[first:end] = np.exp(2j * np.pi * cycles)
+        if slot in (0, len(tones) - 1):
+            from_edge = np.minimum(slot + time, len(tones) - slot - time)
+            samples[first:end] *= np.sin(np.pi / 2 * np.minimum(from_edge / RAMP_SYMBOLS, 1)) ** 2
     return samples
+
+
+def _glide(distance: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The cycles by which a raised-cosine step of one tone leads a sudden one, this many symbols from the boundary."""
+    share = np.minimum(distance / GLIDE_SYMBOLS, 0.5)
+    return GLIDE_SYMBOLS * (0.25 - share / 2 - np.cos(np.pi * share) / (2 * np.pi))
