@@ -115,3 +115,14 @@ def test_stored_results_with_every_column_open():
     (row,) = semcom.read_results(TESTS / "stored" / "evaluation-1" / "results.csv")
     assert [row] == semcom.read_results(TESTS / "stored" / "evaluation-1" / "results.json")
     assert (row.max_rounds, row.runs, row.training_lines, row.codebook, row.papr_db) == (3, 2, 0, "007", 1.5)
+
+
+def test_implicit_terms_are_scored_on_held_out_links(cli, refused):
+    Path("in.txt").write_text("News of the Pazzi arrived")
+    Path("held.csv").write_text("source,target\nPazzi,Medici\n")
+    graph = ("--system", "own_system:system", "--graph", TESTS / "stored" / "v1" / "graph-map", "--infer", 13)
+    assert cli(*QUICK, *graph, "--held-out", "held.csv", "-o", "r.json").code == 0
+    scores = semcom.read_results("r.json")[0].scores  # Pazzi lacks a link to 13 families, so all of them are inferred.
+    assert (scores["implicit_recall"].value, scores["implicit_precision"].value) == pytest.approx((1, 1 / 13), abs=1e-6)
+    assert "would overwrite" in refused(*QUICK, *graph, "--held-out", "held.csv", "-o", "held.csv")
+    assert "needed together" in refused(*QUICK, *graph)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from semcom.cli.evaluate_options import Evaluate
+from semcom.cli.inference import implicit_scores
 from semcom.cli.parsing import parse
 from semcom.errors import require, require_extra
 from semcom.files import protect_inputs, read_lines
@@ -47,6 +49,7 @@ def _check_files(options: Evaluate) -> None:
     from semcom.evaluation import figures, results
     from semcom.systems import files_of
     from semcom.text.corpus import EUROPARL, corpus_files
+    from semcom.training.folder import system_files
 
     for table in filter(None, (options.output, options.differences)):
         results.ending_of(table)
@@ -57,8 +60,11 @@ def _check_files(options: Evaluate) -> None:
     require(len({path.resolve() for path in outputs}) == len(outputs), "two outputs have the same name")
     data = [] if options.data == EUROPARL else [path for part in corpus_files(options.data).values() for path in part]
     named = [*options.system, *(name for name in (*options.channel, *options.score) if ":" in name)]
-    inputs = [*data, *options.beside, options.examples, options.pretrained, *(f for n in named for f in files_of(n))]
-    protect_inputs(outputs, inputs)
+    models = [
+        *(file for name in named for file in files_of(name)),
+        *(system_files(options.graph) if options.graph else ()),
+    ]
+    protect_inputs(outputs, [*data, *models, *options.beside, options.examples, options.pretrained, options.held_out])
 
 
 def _channels(options: Evaluate) -> list["Channel"]:
@@ -120,6 +126,7 @@ def _sweep(
         messages, form = _terms(options, seed)
     else:
         messages, form, systems = _text(options, systems)
+    usual = partial(TextScores, sentence_similarity) if options.similarity else sweep.default_scores(systems[0])
     return sweep.evaluate(
         systems,
         messages,
@@ -128,7 +135,7 @@ def _sweep(
         energies_db=options.energy or (),
         seed=seed,
         data=f"{Path(options.data).resolve().name}, {form}",
-        scores=(lambda: TextScores(sentence_similarity)) if options.similarity else None,
+        scores=implicit_scores(options.graph, options.held_out, options.infer, systems[0], usual),
         own_scores=own_scores,
         rounds=options.rounds,
         per_message=bool(options.per_message or options.differences),

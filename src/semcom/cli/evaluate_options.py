@@ -54,6 +54,12 @@ class Evaluate:
     """Scores of your own, as module:function. Each takes the line sent and the line received, and gives a number."""
     similarity: bool = False
     """Score sentence similarity too. Needs the `similarity` extra."""
+    graph: Path | None = None
+    """A graph-map folder. With --infer and --held-out, score the implicit terms that it infers from each line."""
+    infer: int = 0
+    """How many new facts to infer from each received line."""
+    held_out: str | None = None
+    """A file of true facts or links that --graph was not trained on."""
 
     form: Form | None = None
     """Send and score lines as written, or in plain form. The default is plain for europarl, else verbatim."""

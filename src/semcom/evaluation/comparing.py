@@ -16,7 +16,7 @@ from semcom.text.scores import corpus_scores, extreme_counts, line_counts
 
 _FOLDER = re.compile(r" \(.*\)| #\d+$")
 _NOT_SCORES = set(MESSAGE_COLUMNS) - {"symbols"}
-_UNBOUNDED = ("wer", "rounds", "symbols", "throughput")
+_UNBOUNDED = ("wer", "rounds", "symbols", "throughput", "implicit_symbols", "saved_symbols")
 
 
 def differences(results: Sequence[Result], against: str | None = None) -> Results:

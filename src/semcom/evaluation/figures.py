@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from matplotlib.lines import Line2D
 
 _AXES = {"snr": "SNR, Es/N0 (dB)", "energy": "Energy a {} over N0 (dB)", "rate": "Symbols a {}"}
-_SUCCESS_SHARES = ("bleu1", "bleu2", "bleu3", "bleu4", "exact", "similarity", "delivered")
+_SUCCESS_SHARES = {"bleu1", "bleu2", "bleu3", "bleu4", "exact", "similarity", "delivered"}
+_SUCCESS_SHARES |= {"implicit_precision", "implicit_recall"}
 _MAIN_SCORES = ("bleu1", "ter")
 _FORMATS: dict[str, dict[str, None]] = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9"]  # Okabe and Ito's.

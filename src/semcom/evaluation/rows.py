@@ -27,6 +27,10 @@ SCORE_LABELS = {
     "rounds": "Mean rounds",
     "symbols": "Mean symbols a message",
     "throughput": "Words delivered a symbol",
+    "implicit_precision": "Precision of implicit terms",
+    "implicit_recall": "Recall of implicit terms",
+    "implicit_symbols": "Symbols to send the implicit terms",
+    "saved_symbols": "Symbols saved by inference",
 }
 """The built-in scores."""
 MESSAGE_COLUMNS = ("message", "sent", "received", "confidence", "doubted", "words", "symbols")

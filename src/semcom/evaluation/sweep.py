@@ -89,7 +89,7 @@ def evaluate(
         )
 
     def scorer(system: System) -> Scorer:
-        return Scorer(scores() if scores else _default_scores(system), own_scores, rounds, per_message)
+        return Scorer((scores or default_scores(system))(), own_scores, rounds, per_message)
 
     grid = list(product(links, snrs or energies))
     points = [[_Point(channel, level, level, scorer(system)) for channel, level in grid] for system in loaded]
@@ -129,12 +129,13 @@ def evaluate(
     )
 
 
-def _default_scores(system: System) -> Scores:
+def default_scores(system: System) -> Callable[[], Scores]:
+    """The class of scores for the kind of message that `system` carries."""
     if system.carries == "text":
-        return TextScores()
+        return TextScores
     from semcom.graph.scores import TermScores  # It brings in scipy.stats, which a sweep of text need not wait for.
 
-    return TermScores()
+    return TermScores
 
 
 def _measure(
