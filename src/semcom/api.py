@@ -7,10 +7,12 @@ from semcom.evaluation.results import read_results, write_messages, write_result
 from semcom.evaluation.rows import Result, Results
 from semcom.evaluation.sweep import evaluate
 from semcom.graph.graph import Graph
+from semcom.graph.implicit_scores import ImplicitTask
+from semcom.graph.implied import Implied, Meaning
 from semcom.graph.options import GaeConfig, GraphMapConfig, GraphOptions, IsacConfig, VgaeConfig
 from semcom.graph.reading.load import load_graph
 from semcom.graph.recogniser import Recogniser
-from semcom.graph.scores import TermScores, link_scores
+from semcom.graph.scores import TermScores, filtered_ranks, link_scores
 from semcom.graph.splits import random_walks, split_links
 from semcom.graph.train import train_graph
 from semcom.graph.trained import TrainedGraph, load_trained_graph
@@ -76,9 +78,12 @@ __all__ = [
     "GraphMapConfig",
     "GraphOptions",
     "Heard",
+    "ImplicitTask",
+    "Implied",
     "IsacConfig",
     "LinearModem",
     "LmMapConfig",
+    "Meaning",
     "Modem",
     "Observation",
     "Rayleigh",
@@ -110,6 +115,7 @@ __all__ = [
     "describe",
     "differences",
     "evaluate",
+    "filtered_ranks",
     "link_scores",
     "listen",
     "load_channel",

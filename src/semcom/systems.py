@@ -186,6 +186,20 @@ def load_channel(name: str, options: ChannelOptions = ChannelOptions(), samples_
     return channel
 
 
+def load_channels(names: Sequence[str], options: ChannelOptions, samples_per_symbol: float = 1) -> list[Channel]:
+    """Load several channels, and refuse a setting that none of them obeys."""
+    channels = [load_channel(name, options, samples_per_symbol) for name in names]
+    for setting, default in vars(ChannelOptions()).items():
+        if getattr(options, setting) != default:
+            # A channel's name shows its settings, so a setting that changes no name is one that none obeys.
+            without = [load_channel(name, replace(options, **{setting: default})).name for name in names]
+            require(
+                without != [channel.name for channel in channels],
+                f"--{setting.replace('_', '-')} is not a setting of {' or '.join(names)}",
+            )
+    return channels
+
+
 def import_name(name: str) -> Any:
     """The object `module:name`. The module is looked for on Python's path, and then in the current folder."""
     if str(Path.cwd()) not in sys.path:  # It stays there, since the module may import its neighbours later.

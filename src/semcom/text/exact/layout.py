@@ -30,8 +30,8 @@ _PER_LINE = 30_000
 _PER_BIT = {
     PriorKind.SHIPPED: 944,
     PriorKind.TRAINED: 944,
-    PriorKind.PRETRAINED: 1000,
-    PriorKind.PRETRAINED_WITH_EXAMPLES: 1080,
+    PriorKind.PRETRAINED: 1015,
+    PriorKind.PRETRAINED_WITH_EXAMPLES: 1095,
 }
 
 
