@@ -30,6 +30,8 @@ def reconcile(alone: Sequence[Decoded], together: Decoded) -> Decoded:
     >>> reconcile([Decoded("gate 3", 1.0), Decoded("pier 4", 1.0)], Decoded("gate 4", 1.0)).fault
     'its receptions hold different messages'
     """
+    if together.fault:  # The receiver has noticed something itself.
+        return together
     verified = [answer for answer in (*alone, together) if answer.verified]
     sure = {sure_text(answer) for answer in verified or alone} - {None}
     if len(sure) > 1:
