@@ -68,7 +68,9 @@ def test_recordings_of_different_messages_are_not_combined(cli, system):
 def test_a_recording_names_what_it_needs(cli, refused):
     cli("send", "in.txt", "-o", "tx", "--system", "lm-exact", "--symbols-per-word", 12)
     assert cli("receive", "tx").out.splitlines() == LINES
-    assert "sent with --symbols-per-word (12.0), but here it is 16.0" in refused("receive", "tx", "--symbols-per-word", 16)
+    assert "sent with --symbols-per-word (12.0), but here it is 16.0" in refused(
+        "receive", "tx", "--symbols-per-word", 16
+    )
     system = replace(semcom.load_system("lm-exact"), codebook="another", needs={"pretrained": "some/model 3f2a"})
     semcom.write_recording("tx", semcom.transmit(system, LINES), semcom.describe(system))
     assert "sent with --pretrained (some/model 3f2a), but here it is not given" in refused("receive", "tx")

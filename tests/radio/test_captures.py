@@ -51,7 +51,12 @@ def write_meta(name, header=(), **rest):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["iq.wav", "--samples-per-symbol", 4], ["archive.sigmf", "--symbol-rate", 2000], ["unclosed.wav"], ["mistuned.wav"]],
+    [
+        ["iq.wav", "--samples-per-symbol", 4],
+        ["archive.sigmf", "--symbol-rate", 2000],
+        ["unclosed.wav"],
+        ["mistuned.wav"],
+    ],
 )
 def test_cases(cli, arguments):
     result = cli("receive", CASES / arguments[0], *arguments[1:])
@@ -104,7 +109,9 @@ def test_a_wav_that_is_cut_short_says_so(sound):
 
 def test_libsndfile_is_never_handed_a_descriptor(sound, read, monkeypatch):
     opened, original = [], soundfile.SoundFile.__init__
-    monkeypatch.setattr(soundfile.SoundFile, "__init__", lambda s, f, *a, **k: opened.append(f) or original(s, f, *a, **k))
+    monkeypatch.setattr(
+        soundfile.SoundFile, "__init__", lambda s, f, *a, **k: opened.append(f) or original(s, f, *a, **k)
+    )
     os.mkfifo("live")
     soundfile.write(flac := io.BytesIO(), sound, 48_000, format="FLAC")
     threading.Thread(target=Path("live").write_bytes, args=[flac.getvalue()], daemon=True).start()

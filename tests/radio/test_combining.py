@@ -8,7 +8,9 @@ from semcom.radio.combining import Sighting, align, reconcile
 @given(st.lists(st.tuples(st.integers(1, 3), st.booleans(), st.booleans()), max_size=12))
 def test_alignment_keeps_every_burst_once_and_pairs_those_that_both_have_read(bursts):
     sides = [[n for n, burst in enumerate(bursts) if burst[side]] for side in (1, 2)]
-    first, second = ([Sighting(10 * n + lag, bursts[n][0], str(n)) for n in own] for own, lag in zip(sides, (0, 7), strict=True))
+    first, second = (
+        [Sighting(10 * n + lag, bursts[n][0], str(n)) for n in own] for own, lag in zip(sides, (0, 7), strict=True)
+    )
     rows = align(first, second)
     assert [i for i, _ in rows if i is not None] == list(range(len(first)))
     assert [j for _, j in rows if j is not None] == list(range(len(second)))

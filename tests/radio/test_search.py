@@ -29,7 +29,11 @@ def texts(listeners, *captures):
 
 
 @settings(max_examples=12)
-@given(carrier=st.floats(-11, 11) | st.sampled_from([1, -2, 1.3, 5]), inverted=st.booleans(), block=st.integers(3000, 30_000))
+@given(
+    carrier=st.floats(-11, 11) | st.sampled_from([1, -2, 1.3, 5]),
+    inverted=st.booleans(),
+    block=st.integers(3000, 30_000),
+)
 def test_anywhere_beside_a_dc_spike_and_a_stronger_neighbour(bpsk, impair, carrier, inverted, block):
     samples, _ = impair(parts(bpsk, 24), 24, 15, 0, carrier=carrier, dc=10, gain=1)
     noise = np.random.default_rng(0).normal(size=2 * len(samples)).view(complex)
@@ -81,6 +85,7 @@ def test_a_lone_burst_at_1_db_is_found_at_an_unknown_carrier(bpsk, impair):
 
 def test_noise_reaches_evidence_x_with_probability_exp_minus_x():
     noise = np.random.default_rng(0).normal(size=(4000, 64)).view(complex)
+    noise -= noise.mean(1, keepdims=True)
     nats = np.array([evidence(best_fit(row, PREAMBLE[None], np.arange(32), np.zeros(1))[0], 32) for row in noise])
     assert [np.mean(nats > x) for x in (1, 3)] == pytest.approx(np.exp([-1, -3]), rel=0.2)
 

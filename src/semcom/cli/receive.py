@@ -11,7 +11,7 @@ from tyro.conf import Positional
 
 from semcom.cli.graph import Implied
 from semcom.cli.parsing import parse
-from semcom.cli.printing import Line, Printer, marked  # noqa: F401
+from semcom.cli.printing import Line, Printer
 from semcom.cli.shared_options import BothEnds
 from semcom.errors import require
 from semcom.terminal import remark

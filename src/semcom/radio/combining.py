@@ -9,10 +9,15 @@ from numpy.typing import NDArray
 
 from semcom.link.system import Decoded
 
+Row = tuple[int | None, int | None]
+"""One burst's position in each of two captures, or None where a capture missed it."""
+
 MAX_BURSTS = 10_000
 """In each capture that is aligned, which takes two bytes for each pair of bursts."""
 _SURE = 0.999
 """The confidence from which a line that has no check counts against another that differs from it."""
+_SAME_TIME = 0.5
+"""Seconds."""
 _UNKNOWN, _SAME_SHAPE, _SAME_GAP, _SAME_TEXT = 1, 2, 1, 2
 """What a pair of bursts adds to an alignment's score. Only the order of these matters."""
 
@@ -47,15 +52,15 @@ class Sighting(NamedTuple):
     """What aligning needs to know of one burst in one capture."""
 
     time: float
-    """Its start, in a unit that the captures share."""
+    """Its start, in seconds."""
     shape: Hashable
     """None if it is unreadable, and so could be any burst."""
     text: str | None
     """What it surely holds."""
 
 
-def align(first: Sequence[Sighting], second: Sequence[Sighting]) -> list[tuple[int | None, int | None]]:
-    """The bursts in the order in which they were sent, each as its position in `first` and in `second`, or None.
+def align(first: Sequence[Sighting], second: Sequence[Sighting]) -> list[Row]:
+    """The bursts in the order in which they were sent, each as a `Row`.
 
     Either capture may have missed any burst. This is the longest common subsequence, weighted: a pair needs equal
     shapes and no two different texts, and counts for more if its texts, or its gaps to a neighbour, are equal too.
@@ -89,22 +94,41 @@ def align(first: Sequence[Sighting], second: Sequence[Sighting]) -> list[tuple[i
     return _in_order(first, second, pairs[::-1])
 
 
+def contradict(first: Sequence[Sighting], second: Sequence[Sighting], rows: Sequence[Row]) -> bool:
+    """Whether two aligned captures share no burst, and surely hold different lines at one time.
+
+    Sharing none is not enough, since two weak captures may each have read what the other missed.
+    """
+    if any(i is not None and j is not None for i, j in rows):
+        return False
+    times = [np.array([each.time for each in side if each.text]) for side in (first, second)]
+    return any(bool((abs(times[1] - time) < _SAME_TIME).any()) for time in times[0])
+
+
+def merged(first: Sequence[Sighting], second: Sequence[Sighting], rows: Sequence[Row]) -> list[Sighting]:
+    """What two aligned captures know between them, on the first one's clock."""
+    lag = next((second[j].time - first[i].time for i, j in rows if i is not None and j is not None), 0.0)
+    shifted, both = [each._replace(time=each.time - lag) for each in second], []
+    for i, j in rows:
+        sides = [side[k] for side, k in [(first, i), (shifted, j)] if k is not None]
+        both.append(Sighting(sides[0].time, sides[0].shape or sides[-1].shape, sides[0].text or sides[-1].text))
+    return both
+
+
 def _gaps(side: Sequence[Sighting]) -> NDArray[np.float64]:
     """(bursts, 2): the time from the one before, and to the next."""
     gaps = np.diff([np.nan, *(each.time for each in side), np.nan])
     return np.stack([gaps[:-1], gaps[1:]], 1)
 
 
-def _in_order(
-    first: Sequence[Sighting], second: Sequence[Sighting], pairs: list[tuple[int, int]]
-) -> list[tuple[int | None, int | None]]:
+def _in_order(first: Sequence[Sighting], second: Sequence[Sighting], pairs: list[tuple[int, int]]) -> list[Row]:
     """The pairs, and between them the bursts of one capture alone, by their times from the nearest pair."""
-    rows: list[tuple[int | None, int | None]] = []
+    rows: list[Row] = []
     done_i = done_j = 0
     for number, (i, j) in enumerate([*pairs, (len(first), len(second))]):
         anchor = pairs[max(number - 1, 0)] if pairs else None
         lag = second[anchor[1]].time - first[anchor[0]].time if anchor else 0.0
-        between: list[tuple[float, tuple[int | None, int | None]]]
+        between: list[tuple[float, Row]]
         between = [(first[k].time, (k, None)) for k in range(done_i, i)]
         between += [(second[k].time - lag, (None, k)) for k in range(done_j, j)]
         rows += [row for _, row in sorted(between, key=lambda each: each[0])] + [(i, j)] * (number < len(pairs))

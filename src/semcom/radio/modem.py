@@ -110,8 +110,12 @@ class Modem(Protocol):
     def modulate(self, burst: NDArray, sample_rate: float) -> NDArray[np.complex64]:
         """A burst's samples around 0 Hz, of power 1 while it is on, and the silence that must follow it."""
 
-    def detectors(self, band: Band) -> Sequence[Detector]:
-        """New detectors for one stream. There are none if the signal cannot be in such samples."""
+    def detectors(self, band: Band, earlier: Sequence[Detector] = ()) -> Sequence[Detector]:
+        """New detectors for one stream. There are none if the signal cannot be in such samples.
+
+        `earlier` are this modem's detectors that have read another capture of the same transmission. A new one may
+        use what they heard but could not read.
+        """
 
     def decode(self, bursts: Sequence[Sequence[Reception]]) -> Sequence[Decoded]:
         """One answer for each burst, from one or more receptions of it, which have one shape and no error."""

@@ -175,16 +175,16 @@ class FrameFinder:
     def _weigh_pilots(self, frame: Frame, word: Word, count: int) -> int:
         """The burst's length if the known symbols among the first `count` confirm the frame, or else 0."""
         samples, start, offset, _ = self._tuned(frame, frame.sample + count * self._symbol)
-        seen = samples[round(start) :: OVERSAMPLING][:count]
-        seen = seen * np.exp(-2j * np.pi * (offset + word.offset) * np.arange(count))
+        seen = samples[round(start) + np.arange(-1, 2)[:, None] + OVERSAMPLING * np.arange(count)]  # At three timings.
+        seen = (seen - seen.mean(1, keepdims=True)) * np.exp(-2j * np.pi * (offset + word.offset) * np.arange(count))
         length: int | None = word.number + 1
         if word.number >= SHORT:
-            length = self._headers.long_length(word, seen[2 * WORD : 3 * WORD], frame.share)
+            length = self._headers.long_length(word, seen[1, 2 * WORD : 3 * WORD], frame.share)
         if not length:
             return 0
         pattern, known = self._headers.frames[word.sender].layout(length)
-        times, offsets = np.flatnonzero(known[:count]), np.arange(-0.003, 0.003, 1 / (6 * count))
-        share = best_fit(seen[times], pattern[None, times], times, offsets)[0]
+        times, offsets = np.flatnonzero(known[:count]), np.arange(-0.004, 0.004, 1 / (6 * count))
+        share = max(best_fit(row[times], pattern[None, times], times, offsets)[0] for row in seen)
         # A longer span tells more carriers apart, and a second word adds as many rivals as there are words.
         tried = self._headers.rivals(word.sender) * count / (2 * WORD) * (2 * SHORT if length > SHORT else 1)
         return length if max(word.evidence, evidence(share, len(times)) - math.log(tried)) > frame.needed else 0

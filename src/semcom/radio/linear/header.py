@@ -38,10 +38,9 @@ def best_fit(seen: NDArray, known: NDArray, times: NDArray, offsets: NDArray) ->
 
     `times` are in symbols, and the `offsets` that are tried in cycles a symbol.
     """
-    centred = seen - seen.mean()
-    fits = np.abs((known.conj() * centred) @ np.exp(-2j * np.pi * np.outer(times, offsets)))
+    fits = np.abs((known.conj() * seen) @ np.exp(-2j * np.pi * np.outer(times, offsets)))
     row, column = divmod(int(fits.argmax()), len(offsets))
-    return fits[row, column] ** 2 / (len(seen) * np.vdot(centred, centred).real + 1e-12), row, float(offsets[column])
+    return fits[row, column] ** 2 / (len(seen) * np.vdot(seen, seen).real + 1e-12), row, float(offsets[column])
 
 
 class Word(NamedTuple):
@@ -76,16 +75,19 @@ class Headers:
 
     def first_word(self, symbols: NDArray[np.complex64], preamble_share: float) -> Word | None:
         """The word that follows the preamble in `symbols`, (2 * WORD,), if one is clear."""
-        seen = symbols[WORD:] - symbols[WORD:].mean()
+        seen = symbols[WORD:]
         alone = np.abs(self._words @ seen.conj())
-        shares = alone**2 / (WORD * np.vdot(seen, seen).real + 1e-12)
-        if not _clear(float(shares.max()), preamble_share, min(self._counts)):
+        # Most candidates are noise, and stop here. The factor allows for what a better carrier estimate may add.
+        if not _clear(
+            1.2 * alone.max() ** 2 / (WORD * np.vdot(seen, seen).real + 1e-12), preamble_share, min(self._counts)
+        ):
             return None
         finalists = np.argpartition(alone, -_FINALISTS)[-_FINALISTS:]
         known = np.hstack([np.tile(PREAMBLE, (_FINALISTS, 1)), self._words[finalists]])
         share, row, offset = best_fit(symbols, known, np.arange(2 * WORD), _OFFSETS)
         sender, number = int(self._senders[finalists[row]]), int(self._numbers[finalists[row]])
-        if not _clear(float(shares[finalists[row]]), preamble_share, self.rivals(sender)):
+        own = best_fit(seen, known[row, None, WORD:], np.arange(WORD), np.array([offset]))[0]
+        if not _clear(own, preamble_share, self.rivals(sender)):
             return None
         return Word(sender, number, offset, evidence(share, 2 * WORD) - math.log(self.rivals(sender)))
 

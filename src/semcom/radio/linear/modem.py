@@ -15,7 +15,7 @@ from semcom.link.system import Decoded, Observation, System
 from semcom.radio.linear.detection import Frame, FrameFinder
 from semcom.radio.linear.frame import Frames, guard
 from semcom.radio.linear.pulse import BANDWIDTH, TAIL, shape
-from semcom.radio.modem import MAX_BURST_SAMPLES, MAX_SAMPLES_PER_SYMBOL, Band, Reception
+from semcom.radio.modem import MAX_BURST_SAMPLES, MAX_SAMPLES_PER_SYMBOL, Band, Detector, Reception
 from semcom.radio.tuner import Tuner
 
 SYMBOL_RATE = 10_000.0
@@ -73,7 +73,7 @@ class LinearModem:
         require(count <= MAX_BURST_SAMPLES, f"a line takes {count:,} samples, over {MAX_BURST_SAMPLES:,}; split it")
         return shape(np.pad(frame, (0, guard(len(frame)))), samples_per_symbol)
 
-    def detectors(self, band: Band) -> list["LinearDetector"]:
+    def detectors(self, band: Band, earlier: Sequence[Detector] = ()) -> list["LinearDetector"]:
         """IQ of which only the sample rate is known is searched at both rates that `send` uses by default."""
         if band.sound and band.sample_rate:
             counts = [band.sample_rate / SOUND_SYMBOL_RATE]

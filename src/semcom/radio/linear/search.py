@@ -56,7 +56,7 @@ class Candidate(NamedTuple):
     tuning: Tuning
     share: float
     symbols: NDArray[np.complex64]
-    """(2 * WORD,): the preamble and the word after it, off their carrier and the right way up."""
+    """(2 * WORD,): the preamble and the word after it, less their mean, off their carrier and the right way up."""
 
 
 class Occupied(NamedTuple):
@@ -157,7 +157,8 @@ class PreambleSearch:
         offsets, inverted = templates.offsets[chosen], templates.inverted[chosen]
 
         # Take each peak and its two neighbours off the template's offset and the right way up, and look finely.
-        seen = windows[rows[:, None], peaks[:, None] + np.arange(-1, 2)] * _derotation(offsets)[:, None]
+        seen = windows[rows[:, None], peaks[:, None] + np.arange(-1, 2)]
+        seen = (seen - seen.mean(-1, keepdims=True)) * _derotation(offsets)[:, None]
         seen[inverted] = seen[inverted].conj()
         shares = self._fine.shares(np.ascontiguousarray(seen[..., :WORD]).reshape(-1, WORD)).T.reshape(len(rows), -1)
         for i in np.flatnonzero(shares.max(1) > needed):

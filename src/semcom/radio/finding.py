@@ -1,0 +1,107 @@
+"""Running every modem's detectors over one capture, and accounting for each burst once."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from semcom.errors import require
+from semcom.radio.capture import Capture
+from semcom.radio.modem import Band, Detector, Modem, Reception
+
+_SAME_BURST_SECONDS = 0.02
+"""What starts this close together in a stereo file, taken as sound and taken as IQ, is one burst."""
+_MARK_TOLERANCE = 0.1
+"""Of the distance between two marks. A burst starts this close to its mark, given the delay of the last one."""
+
+
+class Found(NamedTuple):
+    """A burst, and the modem that can decode it."""
+
+    modem: Modem
+    reception: Reception
+
+    @property
+    def clarity(self) -> float:
+        """Ranks the receptions of one burst."""
+        return -1e9 if self.reception.error else self.reception.snr_db or 0.0
+
+
+class Finder:
+    """Iterating reads the capture, and gives the bursts that have ended after each block of it, in order.
+
+    `earlier` has read another capture of the same transmission, from which a detector may learn.
+    """
+
+    def __init__(self, modems: Sequence[Modem], capture: Capture, earlier: "Finder | None" = None) -> None:
+        self._capture, self._marks = capture, _Marks(capture.marks, modems[0])
+        self._recent: deque[tuple[Band, Found]] = deque(maxlen=16)
+        self.detectors: list[tuple[Modem, Band, Detector]] = []
+        for modem in modems:
+            own = [each for owner, _, each in earlier.detectors if owner is modem] if earlier else []
+            self.detectors += [(modem, band, each) for band in capture.bands() for each in modem.detectors(band, own)]
+        rate = f"{capture.sample_rate:,.10g} samples/s" if capture.sample_rate else "an unknown sample rate"
+        require(
+            self.detectors,
+            f"{capture.name}: no signal can be searched for at {rate}; pass --sample-rate or --samples-per-symbol",
+        )
+
+    def __iter__(self) -> Iterator[list[Found]]:
+        for block in self._capture.checked():
+            views = {band: self._capture.views(block, band) for band in self._capture.bands()}
+            yield self._merged([detector.feed(views[band]) for _, band, detector in self.detectors])
+        yield self._merged([detector.finish() for _, _, detector in self.detectors]) + self._marks.rest()
+
+    def _merged(self, reports: Sequence[Sequence[Reception]]) -> list[Found]:
+        """From each detector's report. A burst that is in two bands is taken from the clearer."""
+        pairs = zip(self.detectors, reports, strict=True)
+        bursts = [(band, Found(modem, each)) for (modem, band, _), report in pairs for each in report]
+        if len(self._capture.bands()) > 1:
+            kept: list[tuple[Band, Found]] = []
+            for band, found in sorted(bursts, key=lambda each: -each[1].clarity):
+                if not any(place != band and self._repeats(found, other) for place, other in (*self._recent, *kept)):
+                    kept.append((band, found))
+            bursts = kept
+        bursts.sort(key=lambda each: each[1].reception.sample)
+        self._recent.extend(bursts)
+        return list(self._marks.with_missing(found for _, found in bursts))
+
+    def _repeats(self, found: Found, other: Found) -> bool:
+        seconds = abs(found.reception.sample - other.reception.sample) / (self._capture.sample_rate or 1)
+        adds_nothing = bool(found.reception.error or not other.reception.error)
+        return found.modem is other.modem and seconds < _SAME_BURST_SECONDS and adds_nothing
+
+
+class _Marks:
+    """Follows the bursts that the metadata marks, to report those that are not found, in their places if it can."""
+
+    def __init__(self, marks: Sequence[int], modem: Modem) -> None:
+        self._marks, self._modem = [int(mark) for mark in marks], modem
+        self._reported = self._delay = 0
+        self._in_step = True
+        """False once a burst has no mark, as when a channel has moved them. Only their number is then of use."""
+
+    def with_missing(self, bursts: Iterable[Found]) -> Iterator[Found]:
+        for burst in bursts:
+            if self._in_step and (number := self._mark_at(burst.reception.sample)) is not None:
+                yield from map(self._missing, self._marks[self._reported : number])
+                self._reported, self._delay = number, burst.reception.sample - self._marks[number]
+            else:
+                self._in_step = False
+            self._reported += 1
+            yield burst
+
+    def rest(self) -> list[Found]:
+        return list(map(self._missing, self._marks[self._reported :]))
+
+    def _mark_at(self, sample: int) -> int | None:
+        for number in range(self._reported, len(self._marks)):
+            pair = self._marks[number : number + 2] if number + 1 < len(self._marks) else self._marks[-2:]
+            late, tolerance = sample - self._delay - self._marks[number], _MARK_TOLERANCE * (pair[-1] - pair[0])
+            if late <= tolerance:
+                return number if late >= -tolerance else None
+        return None
+
+    def _missing(self, mark: int) -> Found:
+        cause = "it is too weak to be found, or the samples lack it"
+        place = "" if self._in_step else "; its place among the lines is unknown"
+        return Found(self._modem, Reception(mark, self._modem.system, error=cause + place))
