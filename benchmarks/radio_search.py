@@ -92,9 +92,18 @@ def speed(systems, lines):
     def measure(name, samples, rate, block, expected, **settings):
         blocks = np.split(samples, range(block, samples.shape[-1], block), -1)
         start = time.process_time()
-        heard = [each.answer.text for each in semcom.listen(modems, semcom.Capture(blocks, sample_rate=rate, **settings))]
+        heard = [
+            each.answer.text for each in semcom.listen(modems, semcom.Capture(blocks, sample_rate=rate, **settings))
+        ]
         factor = samples.shape[-1] / rate / (time.process_time() - start)
-        rows.append({"input": name, "times_real_time": round(factor, 1), "lines": len(expected), "right": len(set(heard) & set(expected))})
+        rows.append(
+            {
+                "input": name,
+                "times_real_time": round(factor, 1),
+                "lines": len(expected),
+                "right": len(set(heard) & set(expected)),
+            }
+        )
 
     parts = semcom.modulate(systems[0], semcom.transmit(systems[0], lines[:150]), 24)
     busy = impair(parts, 24, 12, 0, carrier=5)[0]

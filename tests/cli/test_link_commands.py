@@ -41,7 +41,7 @@ def test_a_lost_line_takes_its_line_and_gives_status_3(cli):
 
 
 def test_a_system_without_a_check_says_so_once(cli):
-    cli("send", "in.txt", "-o", "tx", "--system", "fixed-cc")
+    cli("send", "in.txt", "-o", "tx", "--system", "huffman-cc")
     result = cli("receive", "tx")
     assert result.code == 0 and result.err.count("cannot tell a right line from a wrong one") == 1
 
@@ -80,7 +80,7 @@ def test_a_recording_names_what_it_needs(cli, refused):
     ("ending", "sending", "channel", "rate", "found"),
     [
         (".wav", [], ["room", "--mistune", 150, "--clock-ppm", 100], [], ("tones", "lm-exact")),
-        (".wav", ["--system", "fixed-cc"], ["awgn", "--mistune", 150], [], ("linear", "fixed-cc")),
+        (".wav", ["--system", "huffman-cc"], ["awgn", "--mistune", 150], [], ("linear", "huffman-cc")),
         (".wav", ["--modem", "linear"], ["rician", "--mistune", 150], [], ("linear", "lm-exact")),
         ("", ["--bandwidth", 500], ["poor-hf", "--mistune", 150], [], ("tones", "lm-exact")),
         (".cf32", ["--modem", "tones"], ["rayleigh", "--mistune", 150], ["--sample-rate", 8000], ("tones", "lm-exact")),
@@ -122,6 +122,6 @@ def test_the_snr_of_sound_is_stated_in_3_khz(cli):
     ],
 )
 def test_a_setting_is_obeyed_or_refused(cli, refused, arguments, cause):
-    cli("send", "in.txt", "-o", "tx", "--system", "fixed-cc")
+    cli("send", "in.txt", "-o", "tx", "--system", "huffman-cc")
     Path("link.wav").symlink_to("in.txt")
     assert cause in refused(*arguments) and not list(Path().glob("x*"))

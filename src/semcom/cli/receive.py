@@ -13,7 +13,7 @@ from semcom.cli.graph import Implied
 from semcom.cli.parsing import parse
 from semcom.cli.printing import Line, Printer
 from semcom.cli.shared_options import BothEnds
-from semcom.errors import require
+from semcom.errors import SemcomError, require
 from semcom.terminal import remark
 
 if TYPE_CHECKING:
@@ -166,17 +166,29 @@ def _systems(maker: Mapping[str, Any], options: Receive, any_built_in: bool) -> 
     from semcom.link.options import SystemOptions
     from semcom.systems import BUILT_IN, DEFAULT, load_systems, options_taken
 
-    named = str(maker.get("system", "")).partition(" ")[0]
-    if options.system or named in BUILT_IN:
-        names = [options.system or named]
-    else:
-        names = list(dict.fromkeys([DEFAULT, *BUILT_IN * (any_built_in and not named)]))
-    shared, rate = options.both_ends, options.both_ends.symbols_per_word
-    if rate is None and "symbols_per_word" in options_taken(names[0]):
+    named, needs, shared = str(maker.get("system", "")).partition(" ")[0], maker.get("needs", {}), options.both_ends
+    name, rate = options.system or (named if named in BUILT_IN else DEFAULT), shared.symbols_per_word
+    if rate is None and "symbols_per_word" in options_taken(name) and (shared.pretrained or "pretrained" not in needs):
         with suppress(KeyError, ValueError):
-            rate = float(maker["needs"]["symbols_per_word"])
+            rate = float(needs["symbols_per_word"])
     settings = SystemOptions(options.device, options.effort, False, shared.pretrained, shared.example_lines(), rate)
-    return load_systems(names, settings)
+    if options.system or named or not any_built_in:
+        return load_systems([name], settings)
+
+    # The sender obeyed these settings too, so it is none of the systems that refuse them.
+    alike = {"pretrained", "examples", "symbols_per_word"} & set(settings.changed())
+    systems, refusals = [], {}
+    for name in dict.fromkeys([DEFAULT, *BUILT_IN]):
+        if alike <= (taken := options_taken(name)):
+            try:
+                systems += load_systems([name], settings if "effort" in taken else replace(settings, effort=1.0))
+            except SemcomError as refusal:
+                refusals[name] = refusal
+    if not systems:
+        raise refusals.popitem()[1]
+    for name, cause in refusals.items():
+        remark(f"{name} is not listened for: {cause}")
+    return systems
 
 
 def _inference(options: Receive) -> Callable[[Line], Implied | None]:

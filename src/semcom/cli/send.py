@@ -67,12 +67,13 @@ class Send:
 def send(program: str, arguments: list[str]) -> None:
     options = parse(Send, program, arguments)
     from semcom.link.simulation import transmit
+    from semcom.radio.audio import is_wav
     from semcom.radio.recording import describe, write_recording
     from semcom.radio.waveform import files_written, write_waveform
     from semcom.systems import DEFAULT, files_of
 
     output, shared = options.output, options.both_ends
-    name = options.system or (TONES_DEFAULT if _wants_tones(options, carries_bits=True) else DEFAULT)
+    name = options.system or (TONES_DEFAULT if is_wav(output) or _wants_tones(options, False) else DEFAULT)
     protect_inputs(files_written(output), [options.file, shared.examples, shared.pretrained, *files_of(name)])
     system = _system(name, options)
     if modem := _modem(system, options):

@@ -27,7 +27,8 @@ def check_maker(place: object, maker: Mapping[str, Any], system: System) -> None
     """Refuse a system that would misread what `describe` gave as `maker`, and name the cause. `place` starts it."""
     codebook, made_by, needs = maker.get("codebook"), maker.get("system", system.name), maker.get("needs", {})
     other_code = codebook != system.codebook if codebook else made_by != system.name
-    if maker and (not other_code or _family(made_by) == _family(system.name)):
+    # A receiver with further settings may still read the ordinary signal, and then has its codebook.
+    if _family(made_by) == _family(system.name) if other_code else needs:
         for setting in {**needs, **system.needs}:
             option, theirs, ours = f"--{setting.replace('_', '-')}", needs.get(setting), system.needs.get(setting)
             if theirs != ours:

@@ -169,7 +169,10 @@ class FrameFinder:
                 return True
         first, *others = (system.name for system in self._headers.systems)
         nor = f", nor is any of {', '.join(others)}" if others else ""
-        frame.word, frame.fault = None, f"its header is damaged, or {first} is not the system that sent it{nor}"
+        frame.word, frame.fault = (
+            None,
+            f"its header is damaged, or {first} with these settings is not the system that sent it{nor}",
+        )
         return evidence(frame.share, WORD) > frame.needed
 
     def _weigh_pilots(self, frame: Frame, word: Word, count: int) -> int:
