@@ -125,3 +125,9 @@ def test_a_setting_is_obeyed_or_refused(cli, refused, arguments, cause):
     cli("send", "in.txt", "-o", "tx", "--system", "huffman-cc")
     Path("link.wav").symlink_to("in.txt")
     assert cause in refused(*arguments) and not list(Path().glob("x*"))
+
+
+@pytest.mark.parametrize("name", ["rate", "tones"])
+def test_stored_recordings_with_the_keys_of_extension_1_1(cli, name):
+    result = cli("receive", Path(__file__).parents[1] / "stored" / "sigmf-1.1" / name)
+    assert (result.code, result.out) == (0, "We need water.\n")

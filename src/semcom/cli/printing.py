@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from semcom.cli.graph import Implied, as_objects
+from semcom.cli.inference import Addition
 from semcom.terminal import printable, remark
 
 if TYPE_CHECKING:
@@ -38,16 +38,17 @@ class Printer:
         """Take note that lines may be missing."""
         self._doubts += 1
 
-    def show(self, line: Line, implied: Implied | None) -> None:
+    def show(self, line: Line, addition: Addition) -> None:
+        """Print a line with what was inferred from it."""
         answer, system, about = line
         self.lines, self._doubts, doubt = self.lines + 1, self._doubts + answer.doubted, _doubt(answer)
         if answer.confidence is answer.verified is None and system.name not in self._unchecked:
             self._unchecked.add(system.name)
             remark(f"{system.name} cannot tell a right line from a wrong one, so any of its lines may be wrong")
-        added = "" if implied is None else "\t".join(["\t", *(name for name, _ in implied)])
+        added = addition.columns
         if self._as_json:
             known = {key: value for key, value in about.items() if value is not None}
-            text = json.dumps(_as_object(answer, implied) | known, ensure_ascii=self._on_terminal)
+            text = json.dumps(_as_object(answer) | dict(addition.fields) | known, ensure_ascii=self._on_terminal)
         elif self._on_terminal:
             text = marked(answer, system) + printable(added) + (f"  \x1b[2m[{doubt}]\x1b[0m" if doubt else "")
         else:
@@ -82,12 +83,10 @@ def _doubt(answer: "Decoded") -> str | None:
     return ", ".join(causes) or None
 
 
-def _as_object(answer: "Decoded", implied: Implied | None) -> dict[str, object]:
+def _as_object(answer: "Decoded") -> dict[str, object]:
     row: dict[str, object] = {"text": answer.text, "confidence": answer.confidence}
     if answer.word_confidences is not None:
         row["word_confidences"] = [round(confidence, 4) for confidence in answer.word_confidences]
     if answer.verified is not None:
         row["verified"] = answer.verified
-    if implied is not None:
-        row["implicit"] = as_objects(implied)
     return row

@@ -1,7 +1,7 @@
 """`semcom receive`: from recordings to answers. `printing.py` shows them."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tyro.conf import Positional
 
-from semcom.cli.graph import Implied
+from semcom.cli.inference import inference
 from semcom.cli.parsing import parse
 from semcom.cli.printing import Line, Printer
 from semcom.cli.shared_options import BothEnds
@@ -50,8 +50,12 @@ class Receive:
     """The one rate over the other, in place of both. It need not be whole."""
     effort: float = 1.0
     """Trades time for quality: about how many times the usual search to spend where in doubt."""
+    graph: Path | None = None
+    """A trained graph system whose terms are looked for in each line of text. Needs --infer."""
     infer: int = 0
-    """Add this many implicit terms to each message, after two tabs (graph systems)."""
+    """Add this many implicit facts or terms to each line, by --graph or by a graph system's own rule."""
+    new: bool = False
+    """Infer only facts that the graph lacks."""
     device: str = "auto"
     """A torch device."""
     both_ends: BothEnds = field(default_factory=BothEnds)
@@ -66,9 +70,9 @@ def receive(program: str, arguments: list[str]) -> None:
     waveform = told != (None,) * 3 or options.samples_per_symbol not in (None, 1)
     waveform = waveform or any(map(is_waveform, options.recordings))
     printer = Printer(options.json, flush=waveform)
-    infer = _inference(options)
+    infer = inference(options.graph, options.system, options.infer, options.new)
     for line in _from_waveforms(options, printer) if waveform else _from_symbols(options):
-        printer.show(line, infer(line))
+        printer.show(line, infer(line.answer, line.system))
     sys.stdout.flush()
     if printer.in_doubt:
         sys.exit(STATUS_IN_DOUBT)
@@ -189,18 +193,3 @@ def _systems(maker: Mapping[str, Any], options: Receive, any_built_in: bool) -> 
     for name, cause in refusals.items():
         remark(f"{name} is not listened for: {cause}")
     return systems
-
-
-def _inference(options: Receive) -> Callable[[Line], Implied | None]:
-    """What finds a message's implicit terms, if they are asked for."""
-    if not options.infer:
-        return lambda line: None
-    from semcom.graph.trained import load_trained_graph
-
-    require(options.infer > 0, "--infer must be 0 or more")
-    folder = Path(options.system or "")
-    require(options.system and folder.is_dir(), f"{options.system or 'lm-map'}: --infer needs a graph system's folder")
-    trained = load_trained_graph(folder)
-    return lambda line: (
-        trained.infer(line.system.kind.split(line.answer.text), options.infer) if line.answer.text else None
-    )

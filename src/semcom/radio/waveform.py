@@ -128,8 +128,10 @@ def write_waveform(
             lead = round(modem.lead_seconds * rate)
             audio.write_wav(Path(name), _as_sound(parts, carrier_hz / rate, lead), rate, samples := samples + 2 * lead)
         else:
-            linear = {"samples_per_symbol": round(rate / modem.symbol_rate)} if modem.name == LinearModem.name else {}
-            write_iq(name, parts, describe(modem.system) | (linear or {"modem": modem.name}), rate)
+            marker: dict[str, Any] = {"modem": modem.name}
+            if isinstance(modem, LinearModem):
+                marker = {"samples_per_symbol": round(rate / modem.symbol_rate)}
+            write_iq(name, parts, describe(modem.system) | marker, rate)
     ratio = max(0.0, 10 * math.log10(peak * symbols * rate / modem.symbol_rate / energy))
     return Waveform(symbols, samples, rate, modem.symbol_rate, carrier_hz, ratio, modem.bandwidth_hz)
 
