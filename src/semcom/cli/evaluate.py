@@ -10,7 +10,7 @@ from semcom.cli.evaluate_options import Evaluate
 from semcom.cli.inference import implicit_scores
 from semcom.cli.parsing import parse
 from semcom.errors import require, require_extra
-from semcom.files import protect_inputs, read_lines
+from semcom.files import protect_inputs
 from semcom.link.channels.options import ChannelOptions
 from semcom.terminal import remark
 
@@ -97,10 +97,15 @@ def _systems(options: Evaluate) -> list["System"]:
     from semcom.evaluation.naming import distinct_names
     from semcom.link.options import SystemOptions
     from semcom.systems import files_of, load_systems, options_taken
+    from semcom.text.structured import read_text
 
     checkable = [name for name in options.system if "checksum" in options_taken(name)]
     checksum = options.checksum or bool(options.rounds and checkable)
-    lines = read_lines(options.examples, options.corpus.encoding) if options.examples else ()
+    lines = (
+        read_text(options.examples, options.corpus.encoding, as_lines=options.corpus.as_lines)
+        if options.examples
+        else ()
+    )
     examples = [line for _, line in lines if line.strip()] if options.examples else None
     settings = SystemOptions(options.device, options.effort, checksum, options.pretrained, examples)
     rates = options.symbols_per_word or (None,)

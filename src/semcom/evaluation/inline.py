@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 class InlineFigure(Figure):
     """A figure that pyplot does not know of, and whose legend hangs below its edge."""
 
-    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+    def savefig(self, fname: Any, **options: Any) -> None:
         """Save it with the legend included."""
-        super().savefig(fname, **{"bbox_inches": "tight"} | options)
+        options.setdefault("bbox_inches", "tight")
+        super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         self.savefig(picture := BytesIO(), format="png", dpi=130)

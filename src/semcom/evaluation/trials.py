@@ -57,7 +57,9 @@ class Trial(NamedTuple):
 
 def encode(system: System, messages: Sequence[Message], snr_db: float | None = None) -> Sent:
     """Encode the messages that `system` can carry. `snr_db` is for a transmitter that is told it."""
-    kept, bursts, refusals = list(ranks.own(range(len(messages)))), {}, {}
+    kept = list(ranks.own(range(len(messages))))
+    bursts: dict[int, Tensor] = {}
+    refusals: dict[int, str] = {}
     while kept and not bursts:
         try:
             bursts = dict(zip(kept, transmit(system, [messages[i].text for i in kept], snr_db), strict=True))
@@ -66,7 +68,6 @@ def encode(system: System, messages: Sequence[Message], snr_db: float | None = N
             refusals |= {kept[i]: reason for i, reason in refusal.reasons.items()}
             kept = [i for i in kept if i not in refusals]
     count = count_words if system.carries == "text" else lambda text: len(system.kind.split(text))
-    powers = {i: burst.abs().square() for i, burst in bursts.items()}
     refusals = _gathered(refusals)
     canonical = getattr(system.transmitter, "canonical", str) if system.carries == "terms" else str
     references = [each.text if i in refusals else canonical(each.text) for i, each in enumerate(messages)]
@@ -76,7 +77,7 @@ def encode(system: System, messages: Sequence[Message], snr_db: float | None = N
         [count(reference) for reference in references],
         bursts,
         _gathered({i: len(burst) for i, burst in bursts.items()}),
-        _gathered({i: float(power.max() / power.mean().clamp(min=1e-30)) for i, power in powers.items()}),
+        _gathered({i: _peak_ratio(burst) for i, burst in bursts.items()}),
         refusals,
     )
 
@@ -96,7 +97,9 @@ def cross(system: System, sent: Sent, channel: Channel, snr_db: float, seed: int
             heard[i] += observe(
                 [sent.bursts[i]], channel, snr_db, declared=system.side_information, seed=seed, start=start
             )
-        latest = [replace(heard[i][-1], repeats=tuple(heard[i][:-1]) if system.combines else ()) for i in waiting]
+        latest = [heard[i][-1] for i in waiting]
+        if attempt and system.combines:
+            latest = [replace(heard[i][-1], repeats=tuple(heard[i][:-1])) for i in waiting]
         answers |= zip(waiting, receive(system, latest) if latest else [], strict=True)
         require(
             rounds is None or all(answers[i].verified is not None for i in waiting),
@@ -111,6 +114,11 @@ def cross(system: System, sent: Sent, channel: Channel, snr_db: float, seed: int
         Trial(answers[i], counts[i] * sent.lengths[i], counts[i]) if i in answers else Trial(Decoded(""))
         for i in range(len(sent.messages))
     ]
+
+
+def _peak_ratio(burst: Tensor) -> float:
+    power = abs(burst.numpy()) ** 2
+    return len(power) * float(power.max()) / (float(power.sum()) or 1)
 
 
 def _gathered(own: dict[int, T]) -> dict[int, T]:
