@@ -11,7 +11,6 @@ from semcom.cli.inference import implicit_scores
 from semcom.cli.parsing import parse
 from semcom.errors import require, require_extra
 from semcom.files import protect_inputs
-from semcom.link.channels.options import ChannelOptions
 from semcom.terminal import remark
 
 if TYPE_CHECKING:
@@ -27,11 +26,12 @@ def evaluate(program: str, arguments: list[str]) -> None:
     """Run a sweep, print its table, and write the files that were asked for."""
     options = parse(Evaluate, program, arguments)
     from semcom.evaluation import outage, results
+    from semcom.systems import load_channels
     from semcom.training import ranks
 
     _check_files(options)
     others = [row for path in options.beside for row in results.read_results(path)]
-    channels = _channels(options)
+    channels = load_channels(options.channel, options.channels)
     for channel in channels if options.outage else []:
         outage.share_delivered(channel, 0, 1)  # Refuses a channel that has no such limit before the sweep, not after.
     own_scores, systems = _own_scores(options.score), _systems(options)
@@ -65,21 +65,6 @@ def _check_files(options: Evaluate) -> None:
         *(system_files(options.graph) if options.graph else ()),
     ]
     protect_inputs(outputs, [*data, *models, *options.beside, options.examples, options.pretrained, options.held_out])
-
-
-def _channels(options: Evaluate) -> list["Channel"]:
-    """A channel's name shows its settings, so a setting that changes no name is one that no channel would obey."""
-    from semcom.systems import load_channel
-
-    channels = [load_channel(name, options.channels) for name in options.channel]
-    for setting, default in vars(ChannelOptions()).items():
-        if getattr(options.channels, setting) != default:
-            without = replace(options.channels, **{setting: default})
-            require(
-                [load_channel(name, without).name for name in options.channel] != [each.name for each in channels],
-                f"--{setting.replace('_', '-')} is not a setting of {' or '.join(options.channel)}",
-            )
-    return channels
 
 
 def _own_scores(names: Sequence[str]) -> dict[str, "OwnScore"]:
