@@ -21,6 +21,7 @@ from scipy import signal
 import semcom
 from semcom.files import write_json
 from semcom.radio.listening import warm_up
+from semcom.radio.streams import GATHER_SECONDS
 from semcom.systems import BUILT_IN, load_systems
 
 BURSTS, SNRS = 500, (-2, -1, 0, 1, 2)
@@ -89,7 +90,8 @@ def speed(systems, lines):
     modems, rng, rows = [semcom.LinearModem(systems[0], systems[1:]), tones], np.random.default_rng(0), []
     warm_up(modems)
 
-    def measure(name, samples, rate, block, expected, **settings):
+    def measure(name, samples, rate, expected, **settings):
+        block = round(GATHER_SECONDS * rate)
         blocks = np.split(samples, range(block, samples.shape[-1], block), -1)
         start = time.process_time()
         heard = [
@@ -107,17 +109,17 @@ def speed(systems, lines):
 
     parts = semcom.modulate(systems[0], semcom.transmit(systems[0], lines[:150]), 24)
     busy = impair(parts, 24, 12, 0, carrier=5)[0]
-    measure("IQ at 240,000 samples/s, lm-map without pause", busy, 240_000, 32_768, lines[:150])
+    measure("IQ at 240,000 samples/s, lm-map without pause", busy, 240_000, lines[:150])
     quiet = np.concatenate(list(interference(5, 240_000, "noise", rng)))
-    measure("IQ at 240,000 samples/s, noise", quiet, 240_000, 32_768, [])
-    measure("the same, with the symbol rate given", quiet, 240_000, 32_768, [], samples_per_symbol=24)
+    measure("IQ at 240,000 samples/s, noise", quiet, 240_000, [])
+    measure("the same, with the symbol rate given", quiet, 240_000, [], samples_per_symbol=24)
 
     baseband = np.concatenate([tones.modulate(burst, 48_000) for burst in tones.transmit(lines[:8])])
     sound = (baseband * np.exp(2j * np.pi * tones.carrier_hz / 48_000 * np.arange(len(baseband)))).real
     sound = (sound + rng.normal(0, 2, (2, len(sound)))).astype(np.float32)
-    measure("mono sound, tones without pause", sound[0], 48_000, 4096, lines[:8], sound=True)
-    measure("stereo sound, the same", sound, 48_000, 4096, lines[:8], sound=True, channels=2)
-    measure("mono sound, noise", sound[0] - sound[1], 48_000, 4096, [], sound=True)
+    measure("mono sound, tones without pause", sound[0], 48_000, lines[:8], sound=True)
+    measure("stereo sound, the same", sound, 48_000, lines[:8], sound=True, channels=2)
+    measure("mono sound, noise", sound[0] - sound[1], 48_000, [], sound=True)
     return rows
 
 

@@ -118,6 +118,7 @@ def test_the_snr_of_sound_is_stated_in_3_khz(cli):
         (["send", "in.txt", "-o", "x.wav", "--examples", os.devnull], "no example lines"),
         (["send", "in.txt", "-o", "link.wav"], "would overwrite an input"),
         (["channel", "tx", "-o", "x", "--channel", "room", "--snr", 3], "need a waveform"),
+        (["channel", "tx", "-o", "x", "--channel", "awgn", "--snr", 3, "--rician-k", 4], "not a setting of awgn"),
         (["channel", "tx", "-o", "x.wav", "--channel", "awgn", "--snr", 3], "does not end in .wav"),
     ],
 )

@@ -17,6 +17,7 @@ import soundfile
 from scipy import signal
 
 import semcom
+from semcom.radio.capture import is_waveform
 
 CASES = Path(__file__).parents[1] / "cases"
 LINES = ["one", "and two", "three"]
@@ -216,10 +217,22 @@ def test_an_archive_is_read_in_place(bpsk, name, mode):
     os.truncate(name, Path(name).stat().st_size // 5)
     with pytest.raises(semcom.SemcomError, match=name):
         semcom.read_recording(name)
-    assert os.listdir() == [name]
+    assert list(Path().iterdir()) == [Path(name)]
 
 
 def test_bursts_that_are_annotated_but_missing_are_lost_lines(bpsk, read):
     semcom.write_waveform("x", bpsk, semcom.transmit(bpsk, LINES))
     os.truncate("x.sigmf-data", 8 * semcom.read_recording("x").spans[1][0])
     assert read("x") == ["one", "", ""]
+
+
+def test_a_delay_that_moves_a_burst_onto_the_next_one_s_mark_loses_nothing(bpsk, read):
+    semcom.write_waveform("x", bpsk, semcom.transmit(bpsk, LINES))
+    np.pad(np.fromfile("x.sigmf-data", "<c8"), (semcom.read_recording("x").spans[1][0], 0)).tofile("x.sigmf-data")
+    assert read("x") == LINES
+
+
+def test_raw_samples_cross_a_channel_into_sigmf(iq, cli, read):
+    iq.tofile("x.cf32")
+    assert cli("channel", "x.cf32", "-o", "y", "--channel", "awgn", "--snr", 30).code == 0
+    assert is_waveform("y") and read("y") == LINES

@@ -51,6 +51,8 @@ class _Sent(NamedTuple):
     samples_per_symbol: float | None
     """1 for bare symbols. None for sound and for the tone modem, whose SNR is stated in 3 kHz."""
     maker: Mapping[str, Any]
+    annotated: bool = True
+    """Otherwise the bursts were told apart by the silences between them."""
 
 
 def channel(program: str, arguments: list[str]) -> None:
@@ -62,7 +64,7 @@ def channel(program: str, arguments: list[str]) -> None:
     from semcom.radio.samples import raw_type
     from semcom.radio.simulated_path import NOISE_BAND_HZ, PATHS, SimulatedPath, power_while_on
     from semcom.radio.waveform import check_writable, files_written, spooled, write_iq
-    from semcom.systems import load_channel
+    from semcom.systems import load_channels
 
     output, name, is_path = options.output, display_name(options.recording), options.channel.lower() in PATHS
     protect_inputs(files_written(output), files_read(options.recording))
@@ -77,11 +79,9 @@ def channel(program: str, arguments: list[str]) -> None:
     )
     rate = sent.sample_rate or (count or 1) * SYMBOL_RATE
     # The channels that move have rates in symbol periods. For sound and tones, those are the linear modem's in sound.
-    medium = (
-        options.channel.lower()
-        if is_path
-        else load_channel(options.channel, options.channels, count or rate / SOUND_SYMBOL_RATE)
-    )
+    period = count or rate / SOUND_SYMBOL_RATE
+    require(not is_path or options.channels == ChannelOptions(), f"{options.channel}: has no settings")
+    medium = options.channel.lower() if is_path else load_channels([options.channel], options.channels, period)[0]
     path = SimulatedPath(medium, rate, options.mistune, options.clock_ppm)
     seed = secrets.randbelow(10**9) if options.seed is None else options.seed
     with spooled(sent.bursts) as bursts:
@@ -94,7 +94,7 @@ def channel(program: str, arguments: list[str]) -> None:
         if sent.sound:
             _write_sound(output, arrived, rate)
         else:
-            write_iq(output, arrived, sent.maker, sent.sample_rate)
+            write_iq(output, arrived, sent.maker, sent.sample_rate, sent.annotated)
     measure = f"an Es/N0 of {options.snr:g} dB" if count else f"an SNR of {options.snr:g} dB in 3 kHz"
     remark(f"{bursts.count:,} bursts crossed {getattr(medium, 'name', medium)} at {measure}, with seed {seed}")
 
@@ -127,7 +127,7 @@ def _open(options: Pass) -> _Sent:
         bursts_in(block[0] for block in capture.checked()),
         None if capture.sound else capture.samples_per_symbol,
     )
-    return _Sent(bursts, capture.sound, capture.sample_rate or (count or 0) * SYMBOL_RATE, count, capture.maker)
+    return _Sent(bursts, capture.sound, capture.sample_rate or (count or 0) * SYMBOL_RATE, count, capture.maker, False)
 
 
 def _write_sound(path: Path, arrived: Iterator["NDArray"], rate: float) -> None:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from semcom.errors import require
-from semcom.files import read_lines
 
 TONES_DEFAULT = "lm-exact"
 """The system whose bits the tone modem carries, unless another is named."""
@@ -26,7 +25,9 @@ class BothEnds:
         """The lines of `examples` that are not blank."""
         if self.examples is None:
             return None
+        from semcom.text.structured import read_text
+
         require(str(self.examples) != "-", "--examples takes a file, since both ends must read the same lines")
-        lines = [line for _, line in read_lines(self.examples) if line.strip()]
+        lines = [line for _, line in read_text(self.examples) if line.strip()]
         require(lines, f"{self.examples}: holds no example lines")
         return lines

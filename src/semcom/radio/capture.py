@@ -56,6 +56,8 @@ class Capture:
     """Of sound."""
     damage: str | None = None
     """What is missing from a file that can be read in part."""
+    marks_moved: bool = False
+    """The samples outlast the marked bursts, as after a delay. Then only the number of the marks can be trusted."""
 
     def __post_init__(self) -> None:
         count, rate = self.samples_per_symbol, self.sample_rate
@@ -188,7 +190,9 @@ def _from_sigmf(meta: Metadata, samples_per_symbol: float | None, sample_rate: f
     marks = [start for start, _ in spans] if meta.maker or (tiled and not meta.from_a_radio) else []
     count = meta.maker.get("samples_per_symbol") if samples_per_symbol is None else samples_per_symbol
     rate = meta.sample_rate if sample_rate is None else sample_rate
-    return Capture(blocks(), count, str(dataset.path), meta.maker, marks, rate, dataset.sample_type.real)
+    moved = bool(spans) and len(dataset) > sum(spans[-1])
+    real = dataset.sample_type.real
+    return Capture(blocks(), count, str(dataset.path), meta.maker, marks, rate, real, marks_moved=moved)
 
 
 def _from_bytes(name: str | Path, count: float | None, format: str | None, rate: float | None) -> Capture:
@@ -198,7 +202,7 @@ def _from_bytes(name: str | Path, count: float | None, format: str | None, rate:
     )
     kind = None if named_sound else SampleType.named(format or raw_type(name) or "cf32", stream.name)
     start = stream.peek(32)
-    require(start or stream.live, f"{stream.name}: is empty")
+    require(start, f"{stream.name}: is empty")
     for signature, cause in _UNREADABLE.items():
         require((format and kind) or not re.match(signature, start, re.S), f"{stream.name}: is {cause}")
     if kind is None or audio.looks_like_sound(start, surely=bool(format or count or rate or rate_in_name(name))):

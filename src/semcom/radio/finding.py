@@ -33,7 +33,7 @@ class Finder:
     """
 
     def __init__(self, modems: Sequence[Modem], capture: Capture, earlier: "Finder | None" = None) -> None:
-        self._capture, self._marks = capture, _Marks(capture.marks, modems[0])
+        self._capture, self._marks = capture, _Marks(capture, modems[0])
         self._recent: deque[tuple[Band, Found]] = deque(maxlen=16)
         self.detectors: list[tuple[Modem, Band, Detector]] = []
         for modem in modems:
@@ -74,10 +74,10 @@ class Finder:
 class _Marks:
     """Follows the bursts that the metadata marks, to report those that are not found, in their places if it can."""
 
-    def __init__(self, marks: Sequence[int], modem: Modem) -> None:
-        self._marks, self._modem = [int(mark) for mark in marks], modem
+    def __init__(self, capture: Capture, modem: Modem) -> None:
+        self._marks, self._modem = [int(mark) for mark in capture.marks], modem
         self._reported = self._delay = 0
-        self._in_step = True
+        self._in_step = not capture.marks_moved
         """False once a burst has no mark, as when a channel has moved them. Only their number is then of use."""
 
     def with_missing(self, bursts: Iterable[Found]) -> Iterator[Found]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import NamedTuple
 
 from semcom.errors import CannotCarry, SemcomError, require
 from semcom.link.system import Decoded, System
@@ -43,16 +42,16 @@ class Heard:
     """Whose message it is. It and `modem` are None for an unreadable burst."""
 
 
-def listen(listeners: Listeners, capture: Capture, *repeats: Capture) -> Iterator[Heard]:
+def listen(system: Listeners, capture: Capture, *repeats: Capture) -> Iterator[Heard]:
     """Find and decode the bursts. Each is yielded before the stream is read any further than its end.
 
     Args:
-        listeners: A system or a modem, or several. A burst tells which it belongs to.
+        system: A system or a modem, or several. A burst tells which it belongs to.
         capture: The samples.
         repeats: Further captures of the same transmission. All are then read to their ends first, and each burst
             is decoded from every capture in which it was found.
     """
-    modems = _modems(listeners)
+    modems = _modems(system)
     if repeats:
         yield from _combined(modems, [capture, *repeats])
         return
@@ -60,9 +59,9 @@ def listen(listeners: Listeners, capture: Capture, *repeats: Capture) -> Iterato
         yield from map(_heard, bursts, _decoded([[burst] for burst in bursts]))
 
 
-def searched(listeners: Listeners, capture: Capture) -> list[str]:
+def searched(system: Listeners, capture: Capture) -> list[str]:
     """What `listen` looks for in this capture, and where: one phrase for each detector."""
-    return [detector.searched for _, _, detector in _finder(_modems(listeners), capture).detectors]
+    return [detector.searched for _, _, detector in _finder(_modems(system), capture).detectors]
 
 
 def warm_up(modems: Sequence[Modem]) -> None:
@@ -73,9 +72,9 @@ def warm_up(modems: Sequence[Modem]) -> None:
             deque(listen(modem, Capture([samples], sample_rate=modem.sample_rate)), maxlen=0)
 
 
-def _modems(listeners: Listeners) -> list[Modem]:
+def _modems(system: Listeners) -> list[Modem]:
     """All the systems share one linear modem, so that the band is searched once."""
-    given = listeners if isinstance(listeners, Sequence) else [listeners]
+    given = system if isinstance(system, Sequence) else [system]
     require(given, "name a system or a modem to listen with")
     systems = [each for each in given if isinstance(each, System)]
     linear: list[Modem] = [LinearModem(systems[0], systems[1:])] if systems else []
@@ -135,7 +134,7 @@ def _combined(modems: Sequence[Modem], captures: Sequence[Capture]) -> Iterator[
         rows = align(known, seen)
         require(
             not contradict(known, seen, rows),
-            f"{capture.name}: holds other lines than {captures[0].name}, so they are not receptions of one transmission",
+            f"{capture.name}: differs from {captures[0].name}, so they are not receptions of one transmission",
         )
         groups = [([] if i is None else groups[i]) + ([] if j is None else [read[j]]) for i, j in rows]
         known = merged(known, seen, rows)

@@ -47,7 +47,11 @@ def _family(name: object) -> str:
 
 
 def write_recording(
-    name: str | Path, bursts: Iterable[Tensor], maker: Mapping[str, Any], sample_rate: float | None = None
+    name: str | Path,
+    bursts: Iterable[Tensor],
+    maker: Mapping[str, Any],
+    sample_rate: float | None = None,
+    annotate: bool = True,
 ) -> int:
     """Write bursts back to back, whole or not at all. Returns the number of samples.
 
@@ -56,6 +60,7 @@ def write_recording(
         bursts: Each is complex, (samples,).
         maker: What `describe` says of the system.
         sample_rate: In Hz, for a waveform.
+        annotate: Mark each burst. It is False where the parts of a waveform may not be bursts.
     """
     data_path, meta_path = recording_paths(name)
     require(
@@ -67,7 +72,7 @@ def write_recording(
         with draft.open("wb") as file:
             for burst in bursts:
                 file.write(encode(burst.numpy(force=True)))
-                annotations.append({"core:sample_start": start, "core:sample_count": len(burst)})
+                annotations += [{"core:sample_start": start, "core:sample_count": len(burst)}] * annotate
                 start += len(burst)
         header = {
             "core:datatype": "cf32_le",

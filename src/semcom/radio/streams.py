@@ -4,6 +4,7 @@ import os
 import queue
 import sys
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from semcom.errors import SemcomError
 from semcom.files import display_name
 
 BLOCK_BYTES = 1 << 21
+GATHER_SECONDS = 0.2
+"""A pipe's bytes are gathered for this long, since each block costs the detectors some work whatever its size."""
 _PIPE_READ_BYTES, _QUEUED_READS = 1 << 16, 512
 
 
@@ -88,8 +91,10 @@ def _from_pipe(name: str | Path) -> Iterator[bytes]:
     threading.Thread(target=pump, daemon=True).start()
     try:
         while True:
-            arrived = [reads.get()]
-            arrived += [reads.get() for _ in range(min(reads.qsize(), BLOCK_BYTES // _PIPE_READ_BYTES))]
+            arrived, size, deadline = [reads.get()], 0, time.monotonic() + GATHER_SECONDS
+            with suppress(queue.Empty):
+                while isinstance(last := arrived[-1], bytes) and last and (size := size + len(last)) < BLOCK_BYTES:
+                    arrived.append(reads.get(timeout=max(0.0, deadline - time.monotonic())))
             if data := b"".join(each for each in arrived if isinstance(each, bytes)):
                 yield data
             if isinstance(arrived[-1], OSError):

@@ -17,6 +17,8 @@ class Tape:
     def __init__(self) -> None:
         self._buffer, self._origin = np.zeros((1, 0), np.complex64), 0
         self.start = self.end = 0
+        self.ended = False
+        """Set by whoever feeds it, once no more samples will come."""
 
     @property
     def views(self) -> int:
@@ -24,7 +26,7 @@ class Tape:
 
     def append(self, block: NDArray) -> None:
         """The buffer is moved only when it is full, and then leaves as much room again, so the time is linear."""
-        if self.end + block.shape[1] - self._origin > self._buffer.shape[1]:
+        if self.end + block.shape[1] - self._origin >= self._buffer.shape[1]:
             kept = self.part(self.start, self.end)
             self._buffer = np.empty((len(block), 2 * kept.shape[1] + block.shape[1]), np.complex64)
             self._buffer[:, : kept.shape[1]], self._origin = kept, self.start

@@ -73,22 +73,22 @@ def spooled(arrays: Iterable[NDArray]) -> Iterator[Spool]:
 
 
 def modulate(
-    sender: System | Modem, bursts: Iterable[Tensor | NDArray], samples_per_symbol: int | None = None
+    system: System | Modem, bursts: Iterable[Tensor | NDArray], samples_per_symbol: int | None = None
 ) -> Iterator[NDArray[np.complex64]]:
     """Each burst as complex samples around 0 Hz, of power 1 while it is on, with the silence after it.
 
     Args:
-        sender: A modem; or a system, whose symbols then go on the linear modem.
+        system: A modem; or a system, whose symbols then go on the linear modem.
         bursts: From the modem's `transmit`; or for a system, from `semcom.transmit`.
         samples_per_symbol: For a system. The default is 4. A modem has its own `sample_rate`.
     """
-    modem = _modem(sender, samples_per_symbol, None)
+    modem = _modem(system, samples_per_symbol, None)
     return (modem.modulate(burst, modem.sample_rate) for burst in map(_array, bursts))
 
 
 def write_waveform(
     name: str | Path,
-    sender: System | Modem,
+    system: System | Modem,
     bursts: Iterable[Tensor | NDArray],
     samples_per_symbol: int | None = None,
     symbol_rate: float | None = None,
@@ -98,15 +98,15 @@ def write_waveform(
 
     Args:
         name: One that ends in .wav gives sound; .cf32, or `-` for standard output, raw IQ; any other, SigMF.
-        sender, bursts: As for `modulate`.
+        system, bursts: As for `modulate`.
         samples_per_symbol, symbol_rate: For a system's IQ samples. The defaults are 4, and 10,000 a second.
             Its sound always has 1,600 symbols a second.
         sample_rate: In Hz, in place of the usual one: 48,000 for sound, and the modem's own for IQ.
     """
     sound = audio.is_wav(name)
-    if sound and isinstance(sender, System):
+    if sound and isinstance(system, System):
         samples_per_symbol, symbol_rate = None, SOUND_SYMBOL_RATE
-    modem = _modem(sender, samples_per_symbol, symbol_rate)
+    modem = _modem(system, samples_per_symbol, symbol_rate)
     rate = (audio.SAMPLE_RATE if sound else modem.sample_rate) if sample_rate is None else sample_rate
     carrier_hz = modem.carrier_hz if sound else 0.0
     require(
@@ -150,25 +150,31 @@ def check_writable(name: str | Path) -> None:
     )
 
 
-def write_iq(name: str | Path, parts: Iterable[NDArray], maker: Mapping[str, Any], sample_rate: float | None) -> None:
-    """Write complex samples: raw if the name says so, or else as SigMF with an annotation for each part."""
+def write_iq(
+    name: str | Path,
+    parts: Iterable[NDArray],
+    maker: Mapping[str, Any],
+    sample_rate: float | None,
+    annotate: bool = True,
+) -> None:
+    """Write complex samples: raw if the name says so, or else as `write_recording` does."""
     if str(name) == "-":
         sys.stdout.buffer.writelines(map(encode, parts))
     elif raw_type(name):
         with replacing(Path(name)) as draft, draft.open("wb") as file:
             file.writelines(map(encode, parts))
     else:
-        write_recording(name, map(torch.from_numpy, parts), maker, sample_rate)
+        write_recording(name, map(torch.from_numpy, parts), maker, sample_rate, annotate)
 
 
-def _modem(sender: System | Modem, samples_per_symbol: int | None, symbol_rate: float | None) -> Modem:
-    if isinstance(sender, System):
+def _modem(system: System | Modem, samples_per_symbol: int | None, symbol_rate: float | None) -> Modem:
+    if isinstance(system, System):
         count = 4 if samples_per_symbol is None else samples_per_symbol
-        return LinearModem(sender, (), count, SYMBOL_RATE if symbol_rate is None else symbol_rate)
+        return LinearModem(system, (), count, SYMBOL_RATE if symbol_rate is None else symbol_rate)
     require(
         samples_per_symbol is symbol_rate is None, "a modem has its own symbol rate; only its sample_rate can be set"
     )
-    return sender
+    return system
 
 
 def _array(burst: Tensor | NDArray) -> NDArray:

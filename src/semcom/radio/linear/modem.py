@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from semcom.errors import require
 from semcom.link.simulation import receive, transmit
 from semcom.link.system import Decoded, Observation, System
-from semcom.radio.linear.detection import Frame, FrameFinder
+from semcom.radio.linear.detection import FrameFinder
 from semcom.radio.linear.frame import Frames, guard
 from semcom.radio.linear.pulse import BANDWIDTH, TAIL, shape
+from semcom.radio.linear.reader import Frame
 from semcom.radio.modem import MAX_BURST_SAMPLES, MAX_SAMPLES_PER_SYMBOL, Band, Detector, Reception
 from semcom.radio.tuner import Tuner
 
