@@ -90,8 +90,13 @@ def test_the_mean_of_five_seeds_is_covered():
         over_seeds([1.0])
 
 
-def test_no_interval_has_no_width():
-    for output in ("a b c d e", "a x x x x", "x", ""):
-        scores = semcom.TextScores()
-        scores.add(["a b c d e"] * 30, [output] * 30)
-        assert all(high - low > 0.02 for _, low, high in scores.estimates().values()), output
+@pytest.mark.parametrize("output", ["a b c d e", "a x x x x", "x", ""])
+def test_an_interval_allows_for_a_line_that_the_sample_missed(output):
+    """Thirty lines miss one that comes once in fifteen in 13% of all runs."""
+    sample = semcom.TextScores()
+    sample.add(["a b c d e"] * 30, [output] * 30)
+    for missed in ("a b c d e", ""):
+        whole = semcom.TextScores()
+        whole.add(["a b c d e"] * 15, [output] * 14 + [missed])
+        for name, (_, low, high) in sample.estimates().items():
+            assert low - 1e-9 <= whole.estimates()[name].value <= high + 1e-9, name
