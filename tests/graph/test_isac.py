@@ -102,3 +102,11 @@ def test_the_recogniser_finds_whole_names(line, found):
     names = ["new_york", "York", "ink", "C", "C++", "Apple", "apple", "北京", "café", "भारत"]
     names += ["virus", "mouse", "bacterium", "organ", "living_organism"]
     assert Recogniser(Terms(names)).find(line) == found
+
+
+def test_one_distance_is_all_that_returns_and_can_teach_a_tiny_graph():
+    pairs = networkx.Graph([("a", "b"), ("c", "d")])
+    config = IsacConfig(feedback="distance", entropy=0, batch=2, samples=2)
+    trained = train_graph(pairs, config=config, run=RunOptions(steps=300))
+    assert trained.arrays["traffic"][2] == 300 * 32
+    assert [trained.infer(term, top=1)[0][0] for term in "abcd"] == list("badc")

@@ -78,6 +78,8 @@ class IsacConfig:
     pilots: int = PILOTS
     """Known symbols before each message, which settle the fade's sign and tell a burst from noise.
     The benchmark has 0."""
+    feedback: Literal["scores", "distance"] = "scores"
+    """What the source sends back in an iteration: a score for each guess, or one distance for all, as in the paper."""
 
     def __post_init__(self) -> None:
         check_fields(self)

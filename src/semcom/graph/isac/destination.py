@@ -11,30 +11,37 @@ from semcom.graph.optimising import descend
 from semcom.graph.options import IsacConfig
 from semcom.graph.terms import UNSEEN
 
+_BASELINE_RATE = 0.3
+"""The distance drifts as the evaluator learns, so its running mean must follow within a few iterations."""
+
 
 class Destination(nn.Module):
     """Holds a vector for each term. Its rule is the softmax of their dot products (Eq. 4)."""
 
     heard: Tensor
     """Whether each term has ever arrived."""
+    baseline: Tensor
+    """With one distance as feedback, its running mean."""
 
     def __init__(self, codebook: Codebook, config: IsacConfig) -> None:
         super().__init__()
         self._codebook, self._config, count = codebook, config, len(codebook.terms)
         self.vectors = nn.Parameter(torch.empty(count, config.dimensions).uniform_(-0.1, 0.1))
         self.register_buffer("heard", torch.zeros(count, dtype=torch.bool))
+        if config.feedback == "distance":
+            self.register_buffer("baseline", torch.tensor(torch.nan))
         self.optimiser = optimiser_for(self, config)
-        self._terms = self._guesses = torch.empty(0, dtype=torch.long)
+        self._terms = self._guesses = self._candidates = torch.empty(0, dtype=torch.long)
 
     @torch.no_grad()
     def guess(self, samples: Tensor, generator: Generator) -> Tensor:
         """Decode a burst of explicit terms, and draw (terms, samples) implicit ones by the rule (Eq. 4)."""
         self._terms = terms = torch.from_numpy(self._codebook.decide_bits(samples.numpy())[0])
         self.heard[terms[terms != UNSEEN]] = True
-        candidates = torch.randperm(len(self.vectors), generator=generator)[: self._config.candidates]
-        places = torch.full((len(self.vectors),), -1).index_put_((candidates,), torch.arange(len(candidates)))[terms]
-        logits = self.vectors[terms] @ self.vectors[candidates].T
-        logits[places >= 0, places[places >= 0]] = -torch.inf
+        self._candidates = candidates = torch.randperm(len(self.vectors), generator=generator)[
+            : self._config.candidates
+        ]
+        logits = self._logits(terms)
         totals = logits.sub_(logits.amax(1, keepdim=True)).clamp_(min=-80).exp_().cumsum_(1)
         # One draw from each equal slice of the distribution, for less variance than independent draws have.
         draws = self._config.samples
@@ -54,6 +61,28 @@ class Destination(nn.Module):
         # Advantages sum to zero, so the softmax's denominator has no gradient.
         advantages = rewards - rewards.mean(1, keepdim=True)
         descend(self.optimiser, -(advantages * logits).mean())
+
+    def learn_from_distance(self, distance: float) -> None:
+        """One step of policy gradient on one number for all of the last guesses, which is the paper's feedback.
+
+        This is REINFORCE (Williams 1992): the gradient is `(distance - baseline) × sum of the gradients of log π`.
+        """
+        decoded, baseline = self._terms != UNSEEN, distance if self.baseline.isnan() else float(self.baseline)
+        self.baseline.fill_(baseline + _BASELINE_RATE * (distance - baseline))
+        if decoded.any():
+            terms = self._terms[decoded]
+            logits = dots(self.vectors, terms, self._guesses[decoded])
+            log_chances = logits - self._logits(terms).logsumexp(1, keepdim=True)
+            flatter = self._config.entropy * ((logits - logits.mean(1, keepdim=True)).detach() * logits).mean()
+            descend(self.optimiser, (distance - baseline) * log_chances.sum() + flatter)
+
+    def _logits(self, terms: Tensor) -> Tensor:
+        """(terms, candidates): the dot products. No term is its own candidate."""
+        count = len(self._candidates)
+        places = torch.full((len(self.vectors),), -1).index_put_((self._candidates,), torch.arange(count))[terms]
+        logits = self.vectors[terms] @ self.vectors[self._candidates].T
+        logits[places >= 0, places[places >= 0]] = -torch.inf
+        return logits
 
     def learned(self, forget_unheard: bool) -> Floats:
         """The rule's vectors. `forget_unheard` zeroes those of terms that never arrived, which without features

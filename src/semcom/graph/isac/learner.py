@@ -16,8 +16,10 @@ from semcom.link.channels.block_fading import AWGN
 from semcom.training.loop import Job
 
 _FEWEST_STEPS, _MOST_STEPS, _TERMS_A_STEP = 600, 4000, 6
+"""A run has one iteration for every 6 terms, within these limits."""
 _SCORE = torch.bfloat16
 """What a score is rounded to on its way back."""
+_DISTANCE_BITS = 32
 
 
 class IsacLearner(nn.Module):
@@ -34,7 +36,7 @@ class IsacLearner(nn.Module):
         codebook = Codebook(terms, bpsk(self._words))
         self.source = Source(experts, features, codebook, config)
         self.destination = Destination(codebook, config)
-        self._has_features = features is not None
+        self._has_features, self._one_distance = features is not None, config.feedback == "distance"
         self.evaluator = self.source.evaluator  # So that a stopped run saves it.
         self.register_buffer("traffic", torch.zeros(3, dtype=torch.long))
         optimisers = [self.source.optimiser, self.destination.optimiser]
@@ -52,9 +54,12 @@ class IsacLearner(nn.Module):
         signals = self.source.send_terms(generator)
         guesses = self.destination.guess(AWGN()(signals[None], self._snr_db, generator).y[0], generator)
         scores = self.source.judge(guesses).to(_SCORE)
-        self.destination.learn(scores.float())
-        bits = bits_for(len(self._words)), 8 * _SCORE.itemsize
-        self.traffic += torch.tensor([len(signals), guesses.numel() * bits[0], scores.numel() * bits[1]])
+        if self._one_distance:
+            self.destination.learn_from_distance(self.source.distance)
+        else:
+            self.destination.learn(scores.float())
+        returned = _DISTANCE_BITS if self._one_distance else 8 * _SCORE.itemsize * scores.numel()
+        self.traffic += torch.tensor([len(signals), guesses.numel() * bits_for(len(self._words)), returned])
         return {"distance": self.source.distance, "score": float(scores.float().mean())}
 
     def _validate(self) -> dict[str, float]:
