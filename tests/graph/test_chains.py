@@ -30,6 +30,7 @@ STORED = Path(__file__).parents[1] / "stored" / "graph-facts-1"
 def test_the_trellis_equals_a_sum_over_all_chains(seed, length):
     generator = np.random.default_rng(seed)
     arcs, parities = np.argwhere(generator.random((4, 3, 4)) < 0.3), generator.integers(4, size=4)
+    code = generator.permutation(4)[:3]
     jump, landing, first = generator.dirichlet(np.ones(4), 3)
     untyped = Prior(None, None, None, None, jump, landing, None, first)
     prior = ChainPrior.from_weights(arcs, generator.uniform(0.1, 1, len(arcs)), 3, untyped)
@@ -40,10 +41,10 @@ def test_the_trellis_equals_a_sum_over_all_chains(seed, length):
     v, labels, u = chains[:, :-1:2], chains[:, 1::2], chains[:, 2::2]
     chances = prior.first[chains[:, 0]] * steps[v, labels, u].prod(1)
     joint = chances * terms[np.arange(length), chains[:, ::2]].prod(1)
-    joint *= words[np.arange(length - 1), labels ^ parities[v] ^ parities[u]].prod(1)
+    joint *= words[np.arange(length - 1), code[labels] ^ parities[v] ^ parities[u]].prod(1)
     posteriors = [np.bincount(cells, joint) / joint.sum() for cells in chains.T]
 
-    found = chain_marginals(prior, parities, terms, words)
+    found = chain_marginals(prior, code, parities, terms, words)
     assert chances.sum() == pytest.approx(1, rel=1e-4)
     assert [prior.log_chance(chain[::2], chain[1::2]) for chain in chains[::7]] == pytest.approx(
         np.log(chances[::7]), rel=1e-4

@@ -6,6 +6,7 @@ import networkx
 import pytest
 
 from semcom.errors import SemcomError
+from semcom.evaluation.results import read_results
 from semcom.graph.implicit_scores import ImplicitTask
 from semcom.graph.trained import load_trained_graph
 from semcom.link.system import Decoded
@@ -95,3 +96,19 @@ def test_implicit_scores_count_terms_and_their_symbols(trained):
     assert (found["implicit_symbols"], found["saved_symbols"], found["exact"]) == pytest.approx((2 * 5, 5 / 4, 1 / 2))
     with pytest.raises(SemcomError, match="holds no fact"):
         ImplicitTask(trained, "wildlife")
+
+
+def test_text_crosses_a_recording_and_is_scored_with_what_it_implies(cli, wildlife, tmp_path):
+    (tmp_path / "lines").write_text("We saw two otters.\nWe saw nothing.\n")
+    graph = ("--graph", str(wildlife), "--infer", "1")
+    cli("send", "lines", "-o", "sent")
+    shown = cli("receive", "sent", *graph, "--new").out
+    assert shown == "We saw two otters.\t\totter\t\totter lives_in river\nWe saw nothing.\n"
+    first, second = map(json.loads, cli("receive", "sent", *graph, "--json").out.splitlines())
+    assert (first["terms"], first["implicit"][0]["known"], second["implicit"]) == (["otter"], True, [])
+    assert "--infer needs --graph" in cli("receive", "sent", "--infer", "1").err
+
+    (tmp_path / "true.csv").write_text("head,relation,tail\notter,lives_in,river\n")
+    sweep = ("--data", "lines", "--channel", "awgn", "--snr", "-20", "20", "--held-out", "true.csv", "-o", "r.json")
+    cli("eval", *sweep, *graph)
+    assert [row.scores["implicit_recall"].value for row in read_results("r.json")] == [0, 1]

@@ -43,6 +43,7 @@ def _show_chain(trained: TrainedGraph, channel: Channel, snrs_db: Sequence[float
     for snr_db in snrs_db:
         (seen,) = observe([burst], channel, snr_db, declared=SideInformation(csi=True), seed=seed)
         (answer,) = receive(system, [Observation(seen.samples)])
+        assert seen.gains is not None, "the true fade was asked for"
         (bits,) = receive(plain, [Observation(seen.samples / seen.gains)])
         wrong = sum(a != b for a, b in zip(CHAIN, TERMS.split(bits.text), strict=True))
         notes = f"confidence {answer.confidence:.2f}; bit by bit, {wrong} wrong"

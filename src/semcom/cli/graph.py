@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -22,8 +21,6 @@ COMMANDS = {
 }
 _MOST_NAMED = 3
 _PRINTED = 1 << 16
-
-Implied = Sequence[tuple[str, float]]
 
 
 @dataclass(frozen=True)
@@ -124,10 +121,6 @@ def infer(program: str, arguments: list[str]) -> None:
             for each in implied:
                 typed = [each.relation, each.reason()] if each.relation else []
                 _print_row(term, each.term, f"{each.probability:.4g}", *typed)
-
-
-def as_objects(implied: Implied) -> list[dict[str, object]]:
-    return [{"term": name, "probability": float(f"{chance:.6g}")} for name, chance in implied]
 
 
 def read(program: str, arguments: list[str]) -> None:

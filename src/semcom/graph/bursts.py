@@ -81,14 +81,14 @@ class ChainBurst:
 
     def read(self, gain: float) -> list[Marginals]:
         (terms, term_scale), (words, word_scale) = self._terms.likelihoods(gain), self._words.likelihoods(gain)
-        found = chain_marginals(self._prior, self._code.parities, terms, words)
+        found = chain_marginals(self._prior, self._code.words, self._code.parities, terms, words)
         return [found._replace(log_evidence=found.log_evidence + term_scale + word_scale)]
 
     def log_bound(self, gain: float) -> float:
         return self._terms.log_peak(gain) + self._words.log_peak(gain)
 
     def correlation(self, cells: Ints) -> float:
-        return self._terms.of(cells[::2]) + self._words.of(self._code.scrambled(cells[1::2], cells[::2]))
+        return self._terms.of(cells[::2]) + self._words.of(self._code.encode(cells[1::2], cells[::2]))
 
     def log_prior(self, cells: Ints) -> float:
         return self._prior.log_chance(cells[::2], cells[1::2])

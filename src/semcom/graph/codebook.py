@@ -62,7 +62,7 @@ class Codebook:
         """The burst for one message of terms, with the `labels` between them if it is a chain."""
         parts = [np.ones(self.pilots), self.codewords[numbers].ravel()]
         if self.chains and labels is not None:
-            parts.append(bpsk(self.chains.scrambled(labels, np.asarray(numbers)), self.chains.bits).ravel())
+            parts.append(bpsk(self.chains.encode(labels, np.asarray(numbers)), self.chains.bits).ravel())
             parts.append(np.ones(int(len(parts[-1]) % self.codewords.shape[1] == 0)))
         return torch.from_numpy(np.concatenate(parts).astype(np.complex64))
 
@@ -124,8 +124,7 @@ class Codebook:
         numbers = self._owners[_as_words(rows.real)]
         if not self.chains or relations is None:
             return numbers, None
-        labels = self.chains.scrambled(_as_words(relations.real), numbers)
-        return numbers, np.where(labels < len(self.chains.labels), labels, UNSEEN)
+        return numbers, self.chains.decode(_as_words(relations.real), numbers)
 
     def _layout(self, symbols: int) -> tuple[int, bool]:
         """The terms in a burst of this length, or 0 if there is no such burst, and whether they form a chain."""

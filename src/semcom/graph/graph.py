@@ -108,7 +108,8 @@ class Graph:
 
     def linked(self, pairs: Ints) -> NDArray[np.bool_]:
         """Whether each of (pairs, 2) is a link, in either order."""
-        return among(np.sort(pairs, axis=1) @ [len(self), 1], self.links @ [len(self), 1])
+        places = np.array([len(self), 1], np.int64)
+        return among(np.sort(pairs, axis=1) @ places, self.links @ places)
 
 
 def adjacency(links: Ints, count: int) -> sparse.csr_array:

@@ -10,11 +10,12 @@ from scipy import sparse
 from semcom.errors import require
 from semcom.graph.graph import Graph, Ints, adjacency
 from semcom.graph.reading.load import load_graph
+from semcom.graph.recogniser import trusted_units
 from semcom.graph.rules import CERTAIN
 from semcom.graph.terms import UNSEEN, bits_for
 from semcom.graph.trained import TrainedGraph
 from semcom.intervals import Estimate, Tally
-from semcom.link.messages import KindName
+from semcom.link.messages import KINDS, KindName
 from semcom.link.system import Decoded
 from semcom.terminal import remark
 
@@ -49,17 +50,15 @@ class ImplicitTask:
 
     def count(self, sent: str, answer: Decoded) -> tuple[int, int, int]:
         """For one message, the implicit terms that were inferred and true, that were inferred, and that were true."""
-        named, _ = self._understood(Decoded(sent))
+        named, _ = self._understood(sent)
         true = set(self._held_out[sorted(named)].indices.tolist()) - named
-        inferred = self._understood(answer)[1] - named
+        kind = KINDS[self._carries]
+        inferred = self._understood(kind.join(trusted_units(answer, kind)))[1] - named
         return len(inferred & true), len(inferred), len(true)
 
-    def _understand(self, answer: Decoded) -> tuple[set[int], set[int]]:
-        meaning, find = (
-            self._trained.interpret(answer, self._top, new=True, carries=self._carries),
-            self._trained.terms.find,
-        )
-        return set(map(find, meaning.terms)), {find(each.term) for each in meaning.implicit}
+    def _understand(self, line: str) -> tuple[set[int], set[int]]:
+        meaning, terms = self._trained.interpret(line, self._top, new=True, carries=self._carries), self._trained.terms
+        return set(map(terms.find, meaning.terms)), {terms.find(each.term) for each in meaning.implicit}
 
 
 class ImplicitScores:
@@ -71,11 +70,13 @@ class ImplicitScores:
 
     def __init__(self, task: ImplicitTask, others: Any) -> None:
         self._task, self._others, self._tally = task, others, Tally(3)
+        self._with_any = 0
 
     def add_answers(self, references: Sequence[str], answers: Sequence[Decoded]) -> Mapping[str, Sequence[float]]:
         """Take in what was sent and what arrived. Returns each message's scores."""
         counts = [self._task.count(sent, answer) for sent, answer in zip(references, answers, strict=True)]
         self._tally.add(counts)
+        self._with_any += sum(row[_TRUE] > 0 for row in counts)
         saved = [float(self._task.bits * row[_FOUND]) for row in counts]
         return {**(self._others.add(references, [answer.text for answer in answers]) or {}), "saved_symbols": saved}
 
@@ -83,14 +84,17 @@ class ImplicitScores:
         """Every score with its 95% interval. Where nothing was inferred, precision is 0 within 0 to 1."""
         tally, bits, found = self._tally, self._task.bits, self._others.estimates()
         require(tally.mean[_TRUE], "no message names a term that has a held-out fact, so there is nothing to infer")
-        unknown = Estimate(0.0, 0.0, 1.0)
+        # The extremes that the sample may have missed: a message with this many implicit terms, none or all found.
+        size = max(tally.mean[_TRUE] * tally.count / self._with_any, tally.mean[_INFERRED], 1)
+        extremes = [[0, size, size], [size, size, size]]
+        precision = Estimate(0.0, 0.0, 1.0)
+        if tally.mean[_INFERRED]:
+            precision = tally.estimate(lambda mean: mean[_FOUND] / mean[_INFERRED], unseen=extremes)
         return found | {
-            "implicit_precision": tally.estimate(lambda mean: mean[_FOUND] / mean[_INFERRED])
-            if tally.mean[_INFERRED]
-            else unknown,
-            "implicit_recall": tally.estimate(lambda mean: mean[_FOUND] / mean[_TRUE]),
-            "implicit_symbols": tally.estimate(lambda mean: bits * mean[_TRUE], False, [[0, 0, 0]]),
-            "saved_symbols": tally.estimate(lambda mean: bits * mean[_FOUND], False, [[0, 0, 0], [1, 1, 1]]),
+            "implicit_precision": precision,
+            "implicit_recall": tally.estimate(lambda mean: mean[_FOUND] / mean[_TRUE], unseen=extremes),
+            "implicit_symbols": tally.estimate(lambda mean: bits * mean[_TRUE], False, [*extremes, [0, 0, 0]]),
+            "saved_symbols": tally.estimate(lambda mean: bits * mean[_FOUND], False, extremes),
         }
 
 

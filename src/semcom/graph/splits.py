@@ -57,12 +57,9 @@ def random_chains(arcs: Ints, count: int, generator: Generator, length: int = WA
     Returns (count, length) terms, and the (count, length - 1) labels between them.
     """
     arcs = arcs[np.argsort(arcs[:, 0], kind="stable")]
-    steps = [arcs[generator.integers(len(arcs), size=count)]]
+    sources, steps = arcs[:, 0].copy(), [arcs[generator.integers(len(arcs), size=count)]]
     for _ in range(length - 2):
-        steps.append(
-            arcs[
-                generator.integers(*(np.searchsorted(arcs[:, 0], steps[-1][:, 2], side) for side in ("left", "right")))
-            ]
-        )
+        here = steps[-1][:, 2]
+        steps.append(arcs[generator.integers(np.searchsorted(sources, here), np.searchsorted(sources, here, "right"))])
     walked = np.stack(steps, 1)
     return np.column_stack([walked[:, 0, 0], walked[:, :, 2]]), walked[:, :, 1]

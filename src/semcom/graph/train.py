@@ -86,7 +86,12 @@ def _adopt_stopped_run(folder: Path) -> None:
     old = folder / "unfinished"
     stopped = (old / RESUME).is_file() and not any((folder / name).exists() for name in (RESUME, WEIGHTS))
     configs = [place / CONFIG for place in (folder, old)]
-    if stopped and ranks.leads() and all(map(Path.is_file, configs)) and filecmp.cmp(*configs, shallow=False):
+    if (
+        stopped
+        and ranks.leads()
+        and all(map(Path.is_file, configs))
+        and filecmp.cmp(configs[0], configs[1], shallow=False)
+    ):
         with replacing(folder / RESUME) as draft:
             shutil.copyfile(old / RESUME, draft)
 

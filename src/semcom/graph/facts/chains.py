@@ -1,6 +1,6 @@
 """A message that is a chain of facts: term, relation, term, relation, term. Its symbols, and its prior.
 
-Each term has its usual word. Each relation has `ceil(log2(2 R))` bits: its label, XOR the parity of the term on each
+Each term has its usual word. Each relation has `ceil(log2(2 R))` bits: its word, XOR the parity of the term on each
 side. Given its terms a relation is nearly known, so most of those bits act as a check on the two terms.
 """
 
@@ -37,25 +37,39 @@ class ChainCode:
     """How a chain's relations are sent. Changing it changes the signal."""
 
     labels: Terms
+    words: Ints
+    """(labels,): a relation's number, or backward its complement, since both directions often fit the same terms."""
     parities: Ints
     """(terms,): a word of `bits` bits for each term."""
 
     @classmethod
     def for_words(cls, relations: Terms, words: Ints) -> "ChainCode":
-        """Parity is linear in a term's word. Bit i adds the i-th heaviest pattern, so one wrong bit changes many."""
+        """From the terms' `words`, in which parity is linear.
+
+        Each of their bits adds a pattern of just over half ones, which is far from both directions of a relation.
+        """
         labels, term_bits = label_names(relations), bits_for(len(words))
-        patterns = sorted(range(1, 1 << bits_for(len(labels))), key=lambda pattern: (-pattern.bit_count(), pattern))
-        columns = np.resize(patterns, term_bits)
-        return cls(labels, np.bitwise_xor.reduce((words[:, None] >> np.arange(term_bits) & 1) * columns, 1))
+        bits, numbers = bits_for(len(labels)), np.arange(len(labels))
+        patterns = sorted(range(1, 1 << bits), key=lambda pattern: (abs(2 * pattern.bit_count() - bits - 1), pattern))
+        parities = np.bitwise_xor.reduce(
+            (words[:, None] >> np.arange(term_bits) & 1) * np.resize(patterns, term_bits), 1
+        )
+        return cls(labels, (numbers // 2) ^ (numbers % 2 * ((1 << bits) - 1)), parities)
 
     @property
     def bits(self) -> int:
         """The BPSK symbols of one relation."""
         return bits_for(len(self.labels))
 
-    def scrambled(self, relations: Ints, terms: Ints) -> Ints:
-        """From a chain's labels to their words, or back, given its `terms`, which are one more."""
-        return relations ^ self.parities[terms[:-1]] ^ self.parities[terms[1:]]
+    def encode(self, labels: Ints, terms: Ints) -> Ints:
+        """The words that are sent for a chain's `labels`, given its `terms`, which are one more."""
+        return self.words[labels] ^ self.parities[terms[:-1]] ^ self.parities[terms[1:]]
+
+    def decode(self, sent: Ints, terms: Ints) -> Ints:
+        """The inverse of `encode`, with `UNSEEN` for a word that no label has."""
+        owners = np.full(1 << self.bits, UNSEEN)
+        owners[self.words] = np.arange(len(self.words))
+        return owners[sent ^ self.parities[terms[:-1]] ^ self.parities[terms[1:]]]
 
     def find(self, names: Sequence[str]) -> Ints | None:
         """The labels in the even places of a message, or None if it is no chain."""

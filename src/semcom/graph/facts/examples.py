@@ -1,5 +1,6 @@
 """Training examples for the ranker: facts are hidden, and described by what the other facts say."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -50,11 +51,16 @@ def questions(evidence: FactEvidence, hidden: Ints, whole: FactEvidence, generat
     log_weights = np.full(targets.shape, -np.inf, np.float32)
     log_weights[:, 0] = 0
     arrivals, height = evidence.counts.T.tocsr(), max(1, _BLOCK // evidence.terms)
+
+    @lru_cache(2 * evidence.relations)  # A hub is asked about many times in a row, and has many paths.
+    def by_rules(source: int, label: int) -> tuple[Ints, Floats]:
+        return suggest(evidence.arcs, evidence.rules, np.array([source]), 4 * _RIVALS, label)
+
     for start in range(0, len(asked), height):
         sources, labels, _ = asked[start : start + height].T
         densities = evidence.embedding.toward(sources, labels).softmax(1).numpy()
         for row, (source, label, density) in enumerate(zip(sources, labels, densities, strict=True), start):
-            suggested, strengths = suggest(evidence.arcs, evidence.rules, np.array([source]), 4 * _RIVALS, label)
+            suggested, strengths = by_rules(source, label)
             popular = slice(*arrivals.indptr[label ^ 1 :][:2])
             density *= _SHARES[1]
             density += _SHARES[3] / evidence.terms

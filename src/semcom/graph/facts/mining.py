@@ -124,7 +124,7 @@ def slot_of(keys: Ints, slots: Ints, key: int) -> int:
 
 
 def _hashed(types: Ints) -> Ints:
-    slots = np.full(4 << len(types).bit_length(), _EMPTY, np.int32)
+    slots = np.full(4 << len(types).bit_length(), _EMPTY)
     _insert(types, slots)
     return slots
 

@@ -49,7 +49,7 @@ def symmetric_relations(facts: Ints, terms: int, relations: int) -> np.ndarray:
 
 def fact_keys(facts: Ints, terms: int, relations: int) -> Ints:
     """One number for each of (facts, 3), which sorts as the rows do."""
-    return facts @ [relations * terms, terms, 1]
+    return facts @ np.array([relations * terms, terms, 1], np.int64)
 
 
 def as_arcs(facts: Ints) -> Ints:

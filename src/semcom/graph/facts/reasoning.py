@@ -44,7 +44,7 @@ def suggest(arcs: Arcs, rules: PathRules, sources: Ints, most: int, label: int =
     keys, totals, slots = (
         np.empty(_MOST_SUGGESTED, np.int64),
         np.empty(_MOST_SUGGESTED),
-        np.full(4 * _MOST_SUGGESTED, -1, np.int32),
+        np.full(4 * _MOST_SUGGESTED, -1),
     )
     paths, labels = room_for_paths(), len(arcs.inverse)
     found, strengths = [np.empty((0, 3), np.int64)], [np.empty(0)]
@@ -59,7 +59,8 @@ def suggest(arcs: Arcs, rules: PathRules, sources: Ints, most: int, label: int =
 
 def best_path(arcs: Arcs, rules: PathRules, source: int, label: int, target: int) -> tuple[list[int], float]:
     """The arcs of the path whose rule best supports an arc, and that rule's confidence. No arcs if no rule applies."""
-    paths, best, best_rank = room_for_paths(), [], (0.0, 0.0)
+    best: list[int] = []
+    paths, best_rank = room_for_paths(), (0.0, 0.0)
     for first in range(*arcs.starts[source : source + 2]):
         for i in np.flatnonzero(paths.end[: find_paths(arcs, source, first, paths)] == target):
             rule = _rule_for(rules, paths.key[i], paths.reverse_key[i], label)

@@ -34,7 +34,7 @@ def read_npz(path: Path) -> Graph:
                 raise SemcomError(f"{path}: has neither adj_matrix.data nor adj_data")
             if hasattr(matrix, "check_format"):
                 matrix.check_format()
-            _check_shape(str(path), *matrix.shape, matrix.nnz)
+            _check_shape(str(path), matrix.shape[0], matrix.shape[-1], matrix.nnz)
             terms, features = _npz_terms(arrays, matrix.shape[0], str(path)), _matrix(arrays, "attr")
     except (*UNREADABLE, MemoryError) as error:
         raise SemcomError(f"{path}: not a readable npz graph ({cause(error)})") from None
