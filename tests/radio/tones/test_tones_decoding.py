@@ -30,7 +30,9 @@ def test_the_list_starts_with_the_best_of_all_codewords():
     blocks, found = map(np.concatenate, zip(*trellis.likely_blocks(metrics, -np.inf, 16_384), strict=True))
     assert np.sort(found)[-5:] == pytest.approx(np.sort(totals)[-5:], abs=1e-4)
     assert len(np.unique(blocks, axis=0)) == len(blocks)
-    assert [metrics[np.arange(6), trellis.encode(block)].sum() for block in blocks[:50]] == pytest.approx(found[:50], abs=1e-4)
+    assert [metrics[np.arange(6), trellis.encode(block)].sum() for block in blocks[:50]] == pytest.approx(
+        found[:50], abs=1e-4
+    )
 
 
 def test_the_check_finds_codewords_that_are_not_the_likeliest():

@@ -56,7 +56,7 @@ def test_the_sound_keeps_its_band_and_a_flat_envelope(mode, low, high):
     assert 20 * np.log10(np.abs(hilbert(sound)).max()) < 0.3
 
 
-@pytest.mark.parametrize("name", ["wide.wav", "narrow.flac", "iq"])
+@pytest.mark.parametrize("name", ["wide.wav", "narrow.wav", "iq"])
 def test_stored_recordings(wide, name):
     lines = (STORED / f"{Path(name).stem}.txt").read_text("utf-8").splitlines()
     answers = [heard.answer for heard in listen(wide, read_capture(STORED / name))]

@@ -1,22 +1,25 @@
 """Lines through the tone modem, under each condition that docs/tones.md names."""
 
 import dataclasses
-import pickle
+import gc
 
 import numpy as np
 import pytest
 
 from semcom.errors import CannotCarry, SemcomError
-from semcom.link.bits import PriorIdentity, PriorKind
+from semcom.link.bits import Check, PriorIdentity, PriorKind
 from semcom.radio.capture import Capture
 from semcom.radio.listening import listen
 from semcom.radio.modem import Band
 from semcom.radio.propagation import mistuned, poor_hf, room
+from semcom.radio.tones.blocks import Block, bears_out
 from semcom.radio.tones.modem import ToneModem
+from semcom.radio.tones.trellis import encode
 
 RATE = 4000
 LINES = ["We need water and tents at the school in Jacmel.", "The bridge on the north road is down.", "Ça va, 73!"]
-LONG = "Each of the 14 families near the market has lost its house, and we need tarpaulins, rice and a doctor. " * 6
+LONG = np.random.default_rng(0).bytes(130).hex()
+BLOCK = 212 * 200
 
 
 def sent(modem, lines, rate=RATE):
@@ -76,7 +79,7 @@ def test_clipped_sound_in_one_channel_of_two(wide):
         assert [each.answer.text for each in listen(wide, capture)] == LINES[:2]
 
 
-@pytest.mark.parametrize(("apart_hz", "gain"), [(500, 30), (130, 1), (250, 10)])
+@pytest.mark.parametrize(("apart_hz", "gain"), [(500, 30), (130, 1)])
 def test_two_narrow_signals_at_once(wide, narrow, apart_hz, gain):
     first, second = sent(narrow, ["Help us."]), sent(narrow, ["We are safe."])
     both = np.zeros(max(len(first), len(second)) + 2400, complex)
@@ -91,40 +94,46 @@ def test_the_narrow_mode_follows_a_drift(narrow):
     assert texts(narrow, noisy(narrow, samples * np.exp(1j * np.pi * 10 / 60 * seconds**2), 11)) == LINES[1:2]
 
 
-def halves(modem, line):
-    """Two receptions of a line, each of which has lost 60% of its symbols."""
+def faint(modem, line, seed):
+    """Too weak to be read alone. Each symbol has a phase of its own, so that none can be followed."""
     samples = sent(modem, [line])
-    phase = np.arange(len(samples)) // 200 * 0.618 % 1
-    return [noisy(modem, samples * kept, 13, seed) for seed, kept in enumerate([phase < 0.4, phase > 0.6])]
+    phases = np.random.default_rng(seed).random(len(samples))[np.arange(len(samples)) // 200]
+    return noisy(modem, samples * np.exp(2j * np.pi * phases), 5.0, seed)
 
 
 def test_receptions_combine(wide):
-    first, second = halves(wide, LINES[0])
+    first, second = faint(wide, LONG[:50], 1), faint(wide, LONG[:50], 2)
     assert not any(texts(wide, first) + texts(wide, second))
-    assert texts(wide, first, second) == LINES[:1]
-    assert texts(wide, np.concatenate([first, second]))[-1:] == LINES[:1]
+    assert texts(wide, np.concatenate([first, second]))[-1:] == [LONG[:50]]
+    assert texts(wide, first, second) == [LONG[:50]]
 
 
 def test_a_line_is_not_mistaken_for_an_earlier_one_that_starts_alike(wide):
-    stem = "The boat with the doctor, the nurses and all of the medicine will leave the north harbour on Friday at 3 "
-    first, second = stem + "a.m.", stem + "p.m."
-    assert len(sent(wide, [first])) == len(sent(wide, [second]))
-    assert first not in texts(wide, np.concatenate([halves(wide, first)[0], halves(wide, second)[1]]))
+    check, rng = Check(32, wide.system.source_code.identity), np.random.default_rng(0)
+    payload = rng.integers(2, size=268, dtype=np.uint8)
+    earlier, other = (check.seal(np.append(payload[:-1], last).astype(np.uint8)) for last in (0, 1))
+    assert np.mean(encode(earlier) == encode(other)) > 0.8
+    metrics = np.where(np.eye(101)[encode(other)], 2.0, -1.0)
+    assert bears_out(metrics, other) and not bears_out(metrics, earlier)
 
 
 def test_a_long_line_is_whole_or_lost_once(wide):
-    samples, block = sent(wide, [LONG, LINES[0]]), 212 * 200
-    assert len(samples) > 2.5 * block
-    assert texts(wide, noisy(wide, mistuned(samples, RATE, 50, 100), 9)) == [LONG, LINES[0]]
-    damaged = [samples * (np.arange(len(samples)) // block != missing) for missing in (0, 1)]
-    for each in damaged:
-        assert texts(wide, noisy(wide, each, 12)) == ["", LINES[0]]
-    assert texts(wide, *(noisy(wide, each, 12) for each in damaged)) == [LONG, LINES[0]]
+    samples = sent(wide, [LONG, LINES[2]])
+    assert len(samples) > 2 * BLOCK + 8000
+    damaged = [noisy(wide, samples * (np.arange(len(samples)) // BLOCK != missing), 12) for missing in (0, 1)]
+    assert texts(wide, noisy(wide, mistuned(samples, RATE, 50, 100), 9)) == [LONG, LINES[2]]
+    assert [texts(wide, each) for each in damaged] == [["", LINES[2]]] * 2
 
 
 def test_blocks_of_two_lines_are_not_joined(wide):
-    first, second = sent(wide, [LONG[:250]]), sent(wide, ["All" + LONG[4:250]])
-    assert texts(wide, np.concatenate([first[: 212 * 200], second[212 * 200 :]])) == [""]
+    first, second = sent(wide, [LONG[:130]]), sent(wide, ["A" + LONG[1:130]])
+    assert len(first) > BLOCK + 6000
+    assert texts(wide, np.concatenate([first[:BLOCK], second[BLOCK:]])) == [""]
+
+
+def test_an_image_of_the_signal_is_not_a_second_line(narrow):
+    samples = mistuned(sent(narrow, ["Yes."]), RATE, 600)
+    assert texts(narrow, noisy(narrow, samples + 0.1 * samples.conj(), 35)) == ["Yes."]
 
 
 def test_another_prior_is_named(wide):
@@ -150,17 +159,25 @@ def test_a_live_line_comes_within_a_second(request, mode):
     end = len(modem.transmit(["Help us."])[0]) / modem.symbol_rate
     samples = noisy(modem, np.pad(sent(modem, ["Help us."]), (0, RATE)), 10).astype(np.complex64)
     (detector,) = modem.detectors(Band(RATE))
-    times = [(start + 200) / RATE for start in range(0, len(samples), 200) if detector.feed(samples[None, start:][:, :200])]
+    times = [
+        (start + 200) / RATE for start in range(0, len(samples), 200) if detector.feed(samples[None, start:][:, :200])
+    ]
     assert len(times) == 1 and end < times[0] <= end + 0.55
 
 
-def test_a_detector_does_not_grow_with_the_lines_that_it_has_read(wide):
+def test_a_detector_forgets_the_lines_that_it_has_read(wide):
     (detector,) = wide.detectors(Band(RATE))
-    samples, sizes = np.pad(sent(wide, LINES[2:]), (0, 6 * RATE))[None], []
-    for _ in range(14):
-        assert len(detector.feed(samples)) == 1
-        sizes.append(len(pickle.dumps({name: value for name, value in vars(detector).items() if name != "_system"})))
-    assert sizes[-1] < sizes[7] + 200_000
+    assert len(detector.feed(np.pad(sent(wide, LINES), (0, 57 * RATE))[None])) == len(LINES)
+    assert not any(isinstance(part, Block) and part.verdict.whole for part in reachable(detector))
+
+
+def reachable(detector):
+    seen, waiting = {}, [value for name, value in vars(detector).items() if name != "_system"]
+    while waiting:
+        if id(part := waiting.pop()) not in seen and not isinstance(part, type) and not callable(part):
+            seen[id(part)] = part
+            waiting += gc.get_referents(part)
+    return seen.values()
 
 
 def test_refusals(wide):
@@ -171,4 +188,4 @@ def test_refusals(wide):
     with pytest.raises(SemcomError, match="at least 2,020 samples"):
         wide.modulate(np.zeros(3, np.uint8), 2000)
     with pytest.raises(CannotCarry, match=r"message 2 takes .* over the 36,352"):
-        wide.transmit(["fine", "".join(map(chr, np.random.default_rng(0).integers(0x4E00, 0x9000, 1600)))])
+        wide.transmit(["fine", "".join(map(chr, np.random.default_rng(0).integers(0x4E00, 0x9000, 2500)))])

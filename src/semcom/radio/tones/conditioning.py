@@ -20,12 +20,14 @@ _SPECTRA_KEPT = 15
 _FLOOR_BINS = 41
 """The noise floor is a median over this many 5 Hz bins."""
 _CARRIER_RATIO = 2.5
-"""A bin that stays this far above the floor holds a carrier. Noise alone does so in about one bin of 300."""
+"""A bin that stays this far above the floor holds a carrier. Noise alone hardly ever does."""
+_FIRST_CARRIER_RATIO = 30.0
+"""The same at a stream's start, while a carrier cannot yet be told from a tone."""
 _WHITENING_RANGE = 1e-4
 """Parts of the band with less than this share of the typical power are empty, and are not raised further."""
 _CRASH_SAMPLES = 24
 _CRASH_RATIO = 1.8
-"""Power over 6 ms that is this far above its usual level is a crash. Noise alone is so 0.5% of the time."""
+"""Power over 6 ms that is this far above its usual level is a crash."""
 _TINY = 1e-30
 
 
@@ -64,12 +66,13 @@ class Conditioner:
         # Only the spectrum's shape is kept, so that a crash or a change of level leaves no mark.
         if (typical := np.median(power)) > _TINY:
             self._spectra = [*self._spectra[1 - _SPECTRA_KEPT :], power / typical]
-        if len(self._spectra) < 3:
+        if not self._spectra:
             return np.ones(len(power))
         lasting = np.sort(self._spectra, 0)[(len(self._spectra) - 1) // 2]
         floor = np.maximum(median_filter(lasting, _FLOOR_BINS, mode="nearest"), _WHITENING_RANGE)
+        ratio = _CARRIER_RATIO if len(self._spectra) > 2 else _FIRST_CARRIER_RATIO
         # The weight that is best for detection falls as a bin's power, where whitening would fall as its root.
-        return np.minimum(1, _CARRIER_RATIO * floor / (lasting + _TINY)) / np.sqrt(floor)
+        return np.minimum(1, ratio * floor / (lasting + _TINY)) / np.sqrt(floor)
 
     def _limited(self, samples: NDArray[np.complex128]) -> NDArray[np.complex128]:
         """A gain control that follows the usual level slowly, and anything far above it at once."""

@@ -63,6 +63,7 @@ class ToneDetector:
     ) -> None:
         self._system, self._check, self._centre_hz = system, check, CARRIER_HZ if sound else 0.0
         self._tuner = Tuner(sample_rate, self._centre_hz, RATE, PASSBAND_HZ)
+        self._nyquist_hz = sample_rate / 2
         self._views: list[_View] = []
         self._unread = np.zeros((1, 0), np.complex64)
         self._now = 0
@@ -104,7 +105,8 @@ class ToneDetector:
         self._unread = samples[:, whole:]
         for first in range(0, whole, CHUNK):
             for view, chunk in zip(self._views, samples[:, first : first + CHUNK], strict=True):
-                self._waiting += [(candidate, view) for candidate in view.feed(chunk)]
+                # Beyond the Nyquist frequency there are only the resampler's faint images.
+                self._waiting += [(each, view) for each in view.feed(chunk) if abs(each.offset_hz) < self._nyquist_hz]
             self._now += CHUNK
             self._allowance = min(self._allowance + _SYMBOLS_PER_SECOND * CHUNK / RATE, _SAVED_SYMBOLS)
             lines += self._try_waiting()
@@ -136,6 +138,8 @@ class ToneDetector:
         clear = candidate.pilot_evidence >= _CLEAR_PILOT_EVIDENCE
         for block in self._tried:
             other = block.candidate
+            if block.verdict.whole and other.repeats(_mirror_image(candidate), 1):
+                return False
             if not other.overlaps(candidate):
                 continue
             if block.verdict.whole and (other.repeats(candidate, _ECHO_SYMBOLS) or not clear):
@@ -192,6 +196,11 @@ class ToneDetector:
             offset_hz=round(float(place.offset_hz), 1),
             inverted=place.inverted,
         )
+
+
+def _mirror_image(place: Candidate) -> Candidate:
+    """Where a receiver whose I and Q are out of balance shows a block again."""
+    return place._replace(offset_hz=-place.offset_hz, inverted=not place.inverted)
 
 
 def _explains(block: Block, loss: Block) -> bool:
