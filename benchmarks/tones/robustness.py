@@ -20,7 +20,7 @@ from semcom.files import write_json
 from semcom.link.bits import Check
 from semcom.radio.propagation import mistuned
 
-LINES = 40
+LINES = 25
 ENERGY_DB = 28.0
 """Peak energy a message: 3 dB above what plain noise needs."""
 RAW = ["-t", "s16", "-r", RATE, "-c", 1, "-"]
@@ -80,11 +80,11 @@ def two_signals(lines: list[str]) -> list[str]:
 
 
 def idle_sounds(lines: list[str], seconds: int, rng: np.random.Generator) -> Iterator[tuple[str, NDArray]]:
-    """Each is in stretches of 20 s, from level with the noise to 40 dB above it."""
+    """Noise for four times as long; then sounds for `seconds`, in stretches of 20 s from level with the noise to 40 dB above it."""
     count = seconds * RATE
     levels = np.repeat(10 ** rng.uniform(0, 2, seconds // 20), 20 * RATE)
     noise = rng.normal(size=count)
-    yield "noise", 100 * noise
+    yield "noise", 100 * rng.normal(size=4 * count)
     lengths = np.repeat(rng.choice([160, 400, 1280, 2000, 8000], seconds), 50)
     notes = np.repeat(rng.uniform(300, 2700, len(lengths)), lengths)[:count]
     keyed = np.repeat(rng.integers(2, size=count // 500), 500) * tone(np.full(count, 800.0))
@@ -119,11 +119,11 @@ def main(messages: str, output: str) -> None:
 
         for condition, printed in abused(wide, lines, rng):
             note("abuse", {"condition": condition} | scores(lines, printed) | checked())
-        note("abuse", {"condition": "two narrow signals"} | scores(lines[:16], two_signals(lines[:16])) | checked())
-        for name, sound in idle_sounds(every, seconds := 1200, rng):
+        note("abuse", {"condition": "two narrow signals"} | scores(lines[:8], two_signals(lines[:8])) | checked())
+        for name, sound in idle_sounds(every, 600, rng):
             printed = wide.hear(sound)
             counts = {"wrong": sum(map(bool, printed)), "reported_lost": printed.count("")}
-            note("idle", {"sound": name, "seconds": seconds} | counts | checked())
+            note("idle", {"sound": name, "seconds": len(sound) // RATE} | counts | checked())
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ _CROWDED_ENERGY = 6.0
 SURE_PILOT_EVIDENCE = 28.0
 """In nats. Whatever is heard, chance gives so much less than once in two days: 7 million tests a second,
 each with a probability below e^-28."""
-_FAINT_PILOT_EVIDENCE, _SURE_EVIDENCE = 8.0, 24.0
+_FAINT_PILOT_EVIDENCE, _SURE_EVIDENCE = 8.0, 30.0
 """In nats: of the pilots, and of pilots and energy together, for a fainter block in plain noise."""
 _OFF_GRID_WEIGHT = 3.0
 """Energy evidence half a symbol and half a tone away counts this many times against. A faint block has none there,

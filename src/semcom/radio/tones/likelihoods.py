@@ -68,8 +68,14 @@ def search_likelihoods(powers: NDArray[np.float32], bins_per_tone: int) -> NDArr
 
 @cache
 def _search_table() -> NDArray[np.float32]:
-    ratios = rice((np.arange(_TABLE_STEPS * TONES + 1) + 0.5) / _TABLE_STEPS, 0.7 * _SEARCH_SNR, 0.3 * _SEARCH_SNR)
-    return np.minimum(ratios, _SEARCH_KNEE + (ratios - _SEARCH_KNEE) / 5).astype(np.float32)
+    """The log-likelihood ratio for each step of a cell's energy over its neighbours' mean."""
+    edges = np.arange(_TABLE_STEPS * TONES + 2) / _TABLE_STEPS
+    ratios = rice((edges[:-1] + edges[1:]) / 2, 0.7 * _SEARCH_SNR, 0.3 * _SEARCH_SNR)
+    ratios = np.minimum(ratios, _SEARCH_KNEE + (ratios - _SEARCH_KNEE) / 5)
+    # A true ratio has the mean 1 in noise, where a cell's share of the energy is Beta(1, 100). Without this, every
+    # slot would count against a block, and long ones would be missed.
+    in_noise = -np.diff(np.maximum(1 - edges / TONES, 0) ** (TONES - 1))
+    return (ratios - np.log(in_noise @ np.exp(ratios))).astype(np.float32)
 
 
 def normalised(cells: NDArray[np.complex64]) -> NDArray[np.complex128]:

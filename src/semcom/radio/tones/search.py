@@ -18,7 +18,7 @@ _FRAMES_PER_SYMBOL, _BINS_PER_TONE = 5, 3
 """The grid. A block that falls between its points loses 0.6 dB on average, here but not in decoding."""
 _LEAST_PILOT_EVIDENCE, _STRONG_PILOT_EVIDENCE = 3.5, 9.0
 """In nats: what any candidate needs, and how much more if its energy evidence reaches one nat a slot, or 120."""
-_LEAST_EVIDENCE = 2.0
+_LEAST_EVIDENCE = 3.0
 """In nats, of pilots and energy together, above the logarithm of the starts and frequencies tested in a second.
 Noise passes it every few seconds, which costs only a failed trial."""
 _MIRRORED_HANDICAP = 2.0
