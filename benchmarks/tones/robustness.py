@@ -80,7 +80,7 @@ def two_signals(lines: list[str]) -> list[str]:
 
 
 def idle_sounds(lines: list[str], seconds: int, rng: np.random.Generator) -> Iterator[tuple[str, NDArray]]:
-    """Noise for four times as long; then sounds for `seconds`, in stretches of 20 s from level with the noise to 40 dB above it."""
+    """Noise for four times `seconds`; then each sound for `seconds`, from 0 to 40 dB above the noise."""
     count = seconds * RATE
     levels = np.repeat(10 ** rng.uniform(0, 2, seconds // 20), 20 * RATE)
     noise = rng.normal(size=count)

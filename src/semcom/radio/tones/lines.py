@@ -8,7 +8,7 @@ import numpy as np
 
 from semcom.link.bits import Bits, Check
 from semcom.radio.tones.blocks import Block, Verdict, agreement, bears_out, decode_block
-from semcom.radio.tones.frame import CHECK_BITS, FULL_SYMBOLS, MAX_BLOCKS, PILOTS
+from semcom.radio.tones.frame import CHECK_BITS, FULL_SYMBOLS, MAX_BLOCKS, PILOTS, WIDE
 from semcom.radio.tones.search import Candidate
 
 NO_LINK: Bits = np.zeros(0, np.uint8)
@@ -60,7 +60,7 @@ def line_verdict(receptions: Sequence[Line], check: Check) -> Verdict:
         if not verdicts and len(receptions) > 1:
             metrics = [block.metrics for block in blocks if block.candidate.shape == shape]
             verdicts = [decode_block(np.sum(metrics, 0), check, link)]
-        verdict = verdicts[0] if verdicts else blocks[0].verdict
+        verdict = verdicts[0] if verdicts else Verdict(fault=blocks[0].verdict.fault)
         if verdict.bits is None:
             return verdict
         payloads.append(verdict.bits[:-CHECK_BITS])
@@ -148,4 +148,4 @@ class Repeats:
 
 def _takes_over(new: Candidate, old: Candidate) -> bool:
     """Whether a block that does not go on with a line shows that the line has ended, by lying where it would."""
-    return new.mode == old.mode and abs(new.offset_hz - old.offset_hz) < _SLACK * old.mode.baud
+    return new.mode == old.mode and (new.mode == WIDE or abs(new.offset_hz - old.offset_hz) < _SLACK * old.mode.baud)
