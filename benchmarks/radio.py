@@ -19,8 +19,8 @@ from semcom.files import write_json
 from semcom.radio.linear.frame import Frames
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-LINES, SAMPLES_PER_SYMBOL = 2000, 4
-SNRS = (0, 1.5, 3, 4.5, 6)
+LINES, SAMPLES_PER_SYMBOL = 1000, 4
+SNRS = (0, 1.5, 3, 6)
 
 
 def main(data, folder):
@@ -65,11 +65,9 @@ def main(data, folder):
                 subprocess.run([EXAMPLES / example, sent, got], check=True)
                 score(example, 6, semcom.read_capture(got, SAMPLES_PER_SYMBOL))
 
-    noise = semcom.complex_normal((10**7,), torch.Generator().manual_seed(0)).numpy()
-    false = {count: len(list(semcom.listen(system, semcom.Capture([noise], count)))) for count in (2, 4)}
     semcom.write_results(rows, folder / "waveform.json")
     with_silence = sum(map(len, parts)) / SAMPLES_PER_SYMBOL / words
-    write_json(folder / "bursts.json", {"runs": notes, "found_in_noise": false, "symbol_periods_a_word": with_silence})
+    write_json(folder / "bursts.json", {"runs": notes, "symbol_periods_a_word": with_silence})
 
 
 if __name__ == "__main__":

@@ -40,9 +40,11 @@ def sensitivity(systems, lines):
     bursts = semcom.transmit(systems[0], lines)
     parts, rows = list(semcom.modulate(systems[0], bursts, 4)), []
 
+    modem = semcom.LinearModem(systems[0], systems[1:])
+
     def found(first, stop, snr_db, carrier, inverted):
         samples, starts = impair(parts[first:stop], 4, snr_db, first, carrier=carrier)
-        heard = semcom.listen(systems, semcom.Capture([samples.conj() if inverted else samples], 4))
+        heard = semcom.listen(modem, semcom.Capture([samples.conj() if inverted else samples], 4))
         own = [each for each in heard if each.system is systems[0]]
         numbers = first + np.searchsorted(starts, [each.sample for each in own]) - 1
         return sum(int(each.answer.text) == len(bursts[n]) for each, n in zip(own, numbers, strict=True))

@@ -11,6 +11,7 @@ from scipy import signal
 import semcom
 from semcom.link.simulation import seeded
 from semcom.radio.linear.detection import FrameFinder
+from semcom.radio.linear.header import Headers
 from semcom.radio.linear.pulse import ROLL_OFF, pulse
 from semcom.radio.tuner import Tuner
 
@@ -25,7 +26,7 @@ def waveform(system, bursts, count=4):
 
 def found(system, samples, count=4, block=1 << 20):
     blocks = (samples[None, start : start + block] for start in range(0, len(samples), block))
-    finder = FrameFinder([system], count, count / 2)
+    finder = FrameFinder(Headers([system]), count, count / 2)
     return [each for block in blocks for each in finder.feed(block)] + finder.finish()
 
 

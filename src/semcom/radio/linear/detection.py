@@ -11,16 +11,16 @@ This file keeps the list of frames on their way, and sees that each burst is on 
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
 
-from semcom.link.system import System
 from semcom.radio.linear.frame import WORD
 from semcom.radio.linear.header import Headers, evidence
 from semcom.radio.linear.pulse import BANDWIDTH, TAIL
-from semcom.radio.linear.reader import MARGIN, Frame, FrameReader
+from semcom.radio.linear.reader import MARGIN, PILOT_NATS, Frame, FrameReader
 from semcom.radio.linear.search import EXPECTED_REACH, Candidate, Occupied, PreambleSearch, Tuning
 from semcom.radio.tape import Tape
 
@@ -39,11 +39,11 @@ _REMEMBERED_CARRIERS = 2
 
 
 class FrameFinder:
-    """Finds the frames of any of `systems`, within `reach` symbol rates of 0 Hz and in either sideband."""
+    """Finds the frames whose `headers` it can read, within `reach` symbol rates of 0 Hz and in either sideband."""
 
-    def __init__(self, systems: Sequence[System], samples_per_symbol: float, reach: float) -> None:
+    def __init__(self, headers: Headers, samples_per_symbol: float, reach: float) -> None:
         self._symbol, self._reach, self._tape = samples_per_symbol, reach, Tape()
-        self._headers, self._search = Headers(systems), PreambleSearch(reach)
+        self._headers, self._search = copy(headers), PreambleSearch(reach)  # Each stream expects its own system.
         self._reader = FrameReader(self._tape, samples_per_symbol, self._headers)
         self._searched = 0.0
         """No frame that starts before this sample is still to be found."""
@@ -116,7 +116,7 @@ class FrameFinder:
             return
         if hosts and frame.share < _INTRUDER_SHARE:
             return
-        frame.word = self._headers.first_word(symbols, frame.share)
+        frame.word = self._headers.first_word(symbols, frame.share, frame.needed - PILOT_NATS)
         if not self._reader.confirm(frame):
             return
         twins = [each for each in twins if _same(each, frame)]

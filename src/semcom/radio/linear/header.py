@@ -73,14 +73,15 @@ class Headers:
         self._senders = np.repeat(np.arange(len(systems)), self._counts)
         self._words = np.vstack([frames.words[each] for frames, each in zip(self.frames, numbers, strict=True)])
 
-    def first_word(self, symbols: NDArray[np.complex64], preamble_share: float) -> Word | None:
-        """The word that follows the preamble in `symbols`, (2 * WORD,), if one is clear."""
+    def first_word(self, symbols: NDArray[np.complex64], preamble_share: float, least: float) -> Word | None:
+        """The word that follows the preamble in `symbols`, (2 * WORD,), if one is clear and may have `least` nats."""
         seen = symbols[WORD:]
         alone = np.abs(self._words @ seen.conj())
-        # Most candidates are noise, and stop here. The factor allows for what a better carrier estimate may add.
-        if not _clear(
-            1.2 * alone.max() ** 2 / (WORD * np.vdot(seen, seen).real + 1e-12), preamble_share, min(self._counts)
-        ):
+        # Most candidates are noise, and fall short even if both parts add in phase. The factor allows for what a
+        # better estimate of the carrier may add.
+        in_phase = abs(np.vdot(PREAMBLE, symbols[:WORD])) + alone.max()
+        at_most = 1.1 * in_phase**2 / (2 * WORD * np.vdot(symbols, symbols).real + 1e-12)
+        if evidence(at_most, 2 * WORD) - math.log(self.rivals(self.expected)) < least:
             return None
         finalists = np.argpartition(alone, -_FINALISTS)[-_FINALISTS:]
         known = np.hstack([np.tile(PREAMBLE, (_FINALISTS, 1)), self._words[finalists]])

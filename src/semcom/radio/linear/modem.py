@@ -14,6 +14,7 @@ from semcom.link.simulation import receive, transmit
 from semcom.link.system import Decoded, Observation, System
 from semcom.radio.linear.detection import FrameFinder
 from semcom.radio.linear.frame import Frames, guard
+from semcom.radio.linear.header import Headers
 from semcom.radio.linear.pulse import BANDWIDTH, TAIL, shape
 from semcom.radio.linear.reader import Frame
 from semcom.radio.modem import MAX_BURST_SAMPLES, MAX_SAMPLES_PER_SYMBOL, Band, Detector, Reception
@@ -62,6 +63,10 @@ class LinearModem:
     def _frames(self) -> Frames:
         return Frames(self.system)
 
+    @cached_property
+    def _headers(self) -> Headers:
+        return Headers((self.system, *self.others))
+
     def transmit(self, messages: Sequence[str]) -> list[NDArray[np.complex64]]:
         return [burst.numpy() for burst in transmit(self.system, messages)]
 
@@ -82,8 +87,7 @@ class LinearModem:
             counts = [band.samples_per_symbol]
         else:
             counts = [(band.sample_rate or 0) / rate for rate in dict.fromkeys([self.symbol_rate, SOUND_SYMBOL_RATE])]
-        systems = (self.system, *self.others)
-        return [LinearDetector(systems, band, count) for count in counts if 2 <= count <= MAX_SAMPLES_PER_SYMBOL]
+        return [LinearDetector(self._headers, band, count) for count in counts if 2 <= count <= MAX_SAMPLES_PER_SYMBOL]
 
     def decode(self, bursts: Sequence[Sequence[Reception]]) -> list[Decoded]:
         answers: dict[int, Decoded] = {}
@@ -110,10 +114,10 @@ def _whole(samples_per_symbol: float) -> int:
 class LinearDetector:
     """Finds frames in one stream, at one symbol rate. Sound is first taken off its carrier."""
 
-    def __init__(self, systems: Sequence[System], band: Band, samples_per_symbol: float) -> None:
-        self._systems, self._tuner = systems, None
+    def __init__(self, headers: Headers, band: Band, samples_per_symbol: float) -> None:
+        self._systems, self._tuner = headers.systems, None
         self._symbol_rate = band.sample_rate and band.sample_rate / samples_per_symbol
-        names = ", ".join(system.name for system in systems)
+        names = ", ".join(system.name for system in headers.systems)
         rate = (
             f"{self._symbol_rate:,.6g} symbols/s" if self._symbol_rate else f"{samples_per_symbol:g} samples a symbol"
         )
@@ -123,7 +127,7 @@ class LinearDetector:
             self._tuner = Tuner(band.sample_rate, SOUND_CARRIER_HZ, 3 * SOUND_SYMBOL_RATE, edge_hz)
             where = f"as sound within {_SOUND_REACH_HZ:g} Hz of {SOUND_CARRIER_HZ:,g} Hz"
             samples_per_symbol, reach = samples_per_symbol / self._tuner.step, _SOUND_REACH_HZ / SOUND_SYMBOL_RATE
-        self._finder = FrameFinder(systems, samples_per_symbol, reach)
+        self._finder = FrameFinder(headers, samples_per_symbol, reach)
         self.searched = f"the linear modem ({names}) at {rate}, {where}, in either sideband"
 
     def feed(self, block: NDArray) -> list[Reception]:

@@ -16,7 +16,7 @@ from semcom.radio.tape import Tape
 
 MARGIN = TAIL + 3
 """Symbols either side of a frame that its filter and its equaliser read."""
-_PILOT_NATS, _CONFIRMING_SYMBOLS = 12.0, 336
+PILOT_NATS, _CONFIRMING_SYMBOLS = 12.0, 336
 """A header that is short of evidence by up to this much waits for the 16 pilots in this many symbols."""
 _PILOT_OFFSET_REACH = 0.004
 """Cycles a symbol around the header's estimate of the carrier. That errs by about 0.001 at 0 dB."""
@@ -53,7 +53,7 @@ class FrameReader:
         """Give the frame its layout; or a fault, if only its preamble is certain. False if it proves to be noise."""
         if frame.layout or frame.fault:
             return True
-        if (word := frame.word) and word.evidence > frame.needed - _PILOT_NATS:
+        if (word := frame.word) and word.evidence > frame.needed - PILOT_NATS:
             length: int | None = word.number + 1
             if word.number >= SHORT or word.evidence <= frame.needed:
                 count = min(_CONFIRMING_SYMBOLS, len(self._headers.frames[word.sender].layout(word.number + 1).known))
