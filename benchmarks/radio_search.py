@@ -120,7 +120,8 @@ def speed(systems, lines):
     sound = (baseband * np.exp(2j * np.pi * tones.carrier_hz / 48_000 * np.arange(len(baseband)))).real
     sound = (sound + rng.normal(0, 2, (2, len(sound)))).astype(np.float32)
     measure("mono sound, tones without pause", sound[0], 48_000, lines[:8], sound=True)
-    measure("stereo sound, the same", sound, 48_000, lines[:8], sound=True, channels=2)
+    measure("the same in both channels", sound[[0, 0]], 48_000, lines[:8], sound=True, channels=2)
+    measure("the same in two channels that differ", sound, 48_000, lines[:8], sound=True, channels=2)
     measure("mono sound, noise", sound[0] - sound[1], 48_000, [], sound=True)
     return rows
 

@@ -104,3 +104,14 @@ def test_captures_of_different_lines_never_give_a_third(lm_map):
     captures = [semcom.Capture(parts(lm_map, 4, [line]), 4) for line in ("the vote is open", "the door is shut")]
     with pytest.raises(semcom.SemcomError, match="not receptions of one transmission"):
         texts(lm_map, *captures)
+
+
+def test_stereo_whose_channels_are_equal_only_at_first(bpsk, tmp_path):
+    semcom.write_waveform(tmp_path / "x.wav", bpsk, semcom.transmit(bpsk, LINES), sample_rate=8000)
+    sound = soundfile.read(tmp_path / "x.wav")[0]
+    capture = semcom.Capture(
+        [np.outer([1, 1], sound), np.outer([0, 1], sound)], sample_rate=8000, sound=True, channels=2
+    )
+    heard = list(semcom.listen([bpsk, semcom.ToneModem(semcom.load_system("lm-exact"))], capture))
+    assert [each.answer.text for each in heard] == 2 * LINES
+    assert heard[3].sample - heard[0].sample == pytest.approx(len(sound), abs=3)

@@ -2,7 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from semcom.errors import require
 from semcom.radio.capture import Capture
@@ -33,12 +36,12 @@ class Finder:
     """
 
     def __init__(self, modems: Sequence[Modem], capture: Capture, earlier: "Finder | None" = None) -> None:
-        self._capture, self._marks = capture, _Marks(capture, modems[0])
+        self._modems, self._capture, self._marks = modems, capture, _Marks(capture, modems[0])
+        self._earlier = earlier.detectors if earlier else []
         self._recent: deque[tuple[Band, Found]] = deque(maxlen=16)
-        self.detectors: list[tuple[Modem, Band, Detector]] = []
-        for modem in modems:
-            own = [each for owner, _, each in earlier.detectors if owner is modem] if earlier else []
-            self.detectors += [(modem, band, each) for band in capture.bands() for each in modem.detectors(band, own)]
+        self._first = 0
+        """The sample with which the present detectors started."""
+        self.detectors: list[tuple[Modem, Band, Detector]] = self._detectors_for(capture)
         rate = f"{capture.sample_rate:,.10g} samples/s" if capture.sample_rate else "an unknown sample rate"
         require(
             self.detectors,
@@ -46,15 +49,39 @@ class Finder:
         )
 
     def __iter__(self) -> Iterator[list[Found]]:
-        for block in self._capture.checked():
-            views = {band: self._capture.views(block, band) for band in self._capture.bands()}
+        # Recorders often write one microphone to both channels. While they are equal, one is searched, at a quarter
+        # of the work.
+        whole, mono = self._capture, replace(self._capture, channels=1) if len(self._capture.bands()) == 2 else None
+        searched, count = whole, 0
+        for block in whole.checked():
+            doubled = mono is not None and (searched is mono or not count) and np.array_equal(block[0], block[1])
+            if (wanted := mono if mono and doubled else whole) is not searched:
+                yield self._finished()
+                searched, self._first, self.detectors = wanted, count, self._detectors_for(wanted)
+            views = {band: searched.views(block[:1] if doubled else block, band) for band in searched.bands()}
             yield self._merged([detector.feed(views[band]) for _, band, detector in self.detectors])
-        yield self._merged([detector.finish() for _, _, detector in self.detectors]) + self._marks.rest()
+            count += block.shape[1]
+        yield self._finished() + self._marks.rest()
+
+    def _detectors_for(self, capture: Capture) -> list[tuple[Modem, Band, Detector]]:
+        return [
+            (modem, band, detector)
+            for modem in self._modems
+            for band in capture.bands()
+            for detector in modem.detectors(band, [each for owner, _, each in self._earlier if owner is modem])
+        ]
+
+    def _finished(self) -> list[Found]:
+        return self._merged([detector.finish() for _, _, detector in self.detectors])
 
     def _merged(self, reports: Sequence[Sequence[Reception]]) -> list[Found]:
         """From each detector's report. A burst that is in two bands is taken from the clearer."""
         pairs = zip(self.detectors, reports, strict=True)
-        bursts = [(band, Found(modem, each)) for (modem, band, _), report in pairs for each in report]
+        bursts = [
+            (band, Found(modem, replace(each, sample=self._first + each.sample)))
+            for (modem, band, _), report in pairs
+            for each in report
+        ]
         if len(self._capture.bands()) > 1:
             kept: list[tuple[Band, Found]] = []
             for band, found in sorted(bursts, key=lambda each: -each[1].clarity):
