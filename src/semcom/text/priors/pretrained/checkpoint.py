@@ -21,6 +21,10 @@ _WEIGHTS, _SHARDS = "model.safetensors", "model.safetensors.index.json"
 _TWO_PI = Decimal("6.283185307179586476925286766559")
 
 
+class UnsupportedModel(SemcomError):
+    """The model is there, but is not of a kind that can be run exactly."""
+
+
 def model_file(model: str, name: str) -> Path:
     """The path of a file of `model`, which is a folder or a name on Hugging Face.
 
@@ -86,13 +90,13 @@ def read_shape(model: str) -> Shape:
     """The settings of `model`. Raises `SemcomError` if it is missing or is not of the Llama architecture."""
     config = read_json(model_file(model, CONFIG))
     kind = config.get("model_type") if isinstance(config, dict) else None
-    require(
-        kind == "llama",
-        f"{model}: the model's architecture is {kind or 'not named'}, and only llama can be used, as in {RECOMMENDED}",
-    )
+    if kind != "llama":
+        named = kind or "not named"
+        raise UnsupportedModel(f"{model}: its architecture is {named}, and only llama can be used, as in {RECOMMENDED}")
     usual = {"hidden_act": "silu", "attention_bias": False, "mlp_bias": False, "quantization_config": None}
     for name, value in usual.items():
-        require(config.get(name, value) == value, f"{model}: the {name} in its {CONFIG} is not supported")
+        if config.get(name, value) != value:
+            raise UnsupportedModel(f"{model}: the {name} in its {CONFIG} is not supported")
     try:
         heads = config["num_attention_heads"]
         head_dim = config.get("head_dim") or config["hidden_size"] // heads
@@ -113,7 +117,7 @@ def read_shape(model: str) -> Shape:
     except KeyError as error:
         raise SemcomError(f"{model}: its {CONFIG} lacks {error}") from None
     except (SemcomError, TypeError, ValueError, ArithmeticError) as error:
-        raise SemcomError(f"{model}: its {CONFIG} cannot be used: {error}") from None
+        raise UnsupportedModel(f"{model}: its {CONFIG} cannot be used: {error}") from None
 
 
 def _radians(config: dict[str, Any], head_dim: int) -> tuple[float, ...]:

@@ -74,6 +74,11 @@ class Witnesses:
         self.start = History((vocabulary.end,), translation.start, np.zeros((2, len(COMPONENTS)), np.float32))
         """The history before a line's first token."""
 
+    def frequencies(self) -> Floats:
+        """About each token's share of running text, (vocabulary,). Unlike all else here, it may vary by machine."""
+        shares = np.exp(-4 * (self.rarities + 2)).mean(0)
+        return shares / shares.sum()
+
     def __call__(self, history: History, logits: Floats) -> Evidence:
         """The evidence after `history`, where the model has given these `logits`."""
         vocabulary, recent = self._vocabulary, history.recent

@@ -54,7 +54,7 @@ class Translation:
     """N-grams that share `tokens`, as predictors of a `vocabulary`."""
 
     def __init__(self, ngrams: Sequence[NgramPrior], tokens: Tokens, vocabulary: Vocabulary) -> None:
-        self._ngrams = tuple(ngrams)
+        self.ngrams = tuple(ngrams)
         theirs = [*vocabulary.speller.spell(tokens.pieces), [vocabulary.end]]
         ours = Speller(Tokenizer.from_str(tokens.definition), tokens.pieces).spell(vocabulary.pieces)
         spellings, starts = _flat(ours)
@@ -63,6 +63,8 @@ class Translation:
         for token in np.flatnonzero(chances > _WORTH_JOINING).tolist():
             joined[ours[token][0]].append(token)
         self._tables = _Tables(np.array([spelling[0] for spelling in theirs]), spellings, starts, *_flat(joined))
+        self.firsts = self._tables.first[:-1]
+        """For each token of the n-grams, the first of the model's tokens that spell it."""
         self._whole = {tuple(spelling): np.array([i]) for i, spelling in enumerate(theirs) if len(spelling) > 1}
         longer = defaultdict(list)
         for token, spelling in enumerate(theirs):
@@ -84,7 +86,7 @@ class Translation:
         spelling = self._whole.get(pending)
         if spelling is None:
             spelling = np.concatenate([tables.spellings[tables.starts[v] : tables.starts[v + 1]] for v in pending])
-        walks = [_walk(ngram, state, spelling) for ngram, state in zip(self._ngrams, before, strict=True)]
+        walks = [_walk(ngram, state, spelling) for ngram, state in zip(self.ngrams, before, strict=True)]
         after, chances = zip(*walks, strict=True)
         return Place(pending, before, after, chances)
 
@@ -96,7 +98,7 @@ class Translation:
         longer = self._longer.get(place.pending, self._none)
         return [
             _predict(ngram, self._tables, place.before[i], place.after[i], place.chances[i], longer, rows[i])
-            for i, ngram in enumerate(self._ngrams)
+            for i, ngram in enumerate(self.ngrams)
         ]
 
 

@@ -1,4 +1,4 @@
-"""A pretrained causal language model, as a second opinion on the search's likeliest lines."""
+"""A pretrained model as a second opinion on the likeliest lines of an ordinary burst. Each class is a `LineScorer`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,11 +10,31 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 
 from semcom.errors import SemcomError, require_extra
+from semcom.text.priors.pretrained.evidence import FLOOR
+from semcom.text.priors.pretrained.model import Predictor
+from semcom.training.device import pick_device
 
 
-class Pretrained:
-    def __init__(self, name: str, device: torch.device) -> None:
-        """`name` is a model on Hugging Face or a folder. Its weights must be safetensors."""
+class ExactModel:
+    """A Llama model that is already loaded for the search, with its examples and counted priors."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self.name, self._predictor = predictor.model.name, predictor
+
+    def __call__(self, lines: Sequence[str]) -> NDArray[np.float64]:
+        """The natural log of each line's probability, or of as much of it as the model holds."""
+        rows = [self._predictor.vocabulary.encode(line)[: self._predictor.most_tokens] for line in lines]
+        chances = ([each.probabilities[token] for each, token in line] for line in self._predictor.whole_lines(rows))
+        return np.array([np.log(np.array(own, float) + FLOOR).sum() for own in chances])
+
+
+class AnyCausalModel:
+    """A model of any architecture, run by `transformers` on a torch `device`.
+
+    `name` is a model on Hugging Face or a folder. Its weights must be safetensors.
+    """
+
+    def __init__(self, name: str, device: str) -> None:
         require_extra("pretrained", "transformers")
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -25,8 +45,8 @@ class Pretrained:
             )
         except (OSError, ValueError) as error:
             raise SemcomError(f"{name}: cannot load the model: {str(error).splitlines()[0]}") from None
-        torch.nn.Module.to(self._model, device)
-        self.name, self._device, self._lock = Path(name).name, device, Lock()
+        self.name, self._device, self._lock = Path(name).name, pick_device(device), Lock()
+        torch.nn.Module.to(self._model, self._device)
 
     @torch.inference_mode()
     def __call__(self, lines: Sequence[str]) -> NDArray[np.float64]:
