@@ -33,6 +33,7 @@ from semcom.text.scores import bleu1
 RESULTS = Path(__file__).parents[1] / "results" / "pretrained"
 FOLDERS = {"disaster": "messages/disaster", "everyday": "messages/everyday", "europarl": "europarl"}
 EXAMPLES = 30
+BITS_LINES = {"disaster": 500, "everyday": 500, "europarl": 300}
 
 
 def lines_of(data, text, split, most):
@@ -45,7 +46,7 @@ def lines_of(data, text, split, most):
 def bits(data):
     model = PretrainedModel(RECOMMENDED)
     for text in FOLDERS:
-        lines, examples = lines_of(data, text, "test", 1000), lines_of(data, text, "valid", EXAMPLES)
+        lines, examples = lines_of(data, text, "test", BITS_LINES[text]), lines_of(data, text, "valid", EXAMPLES)
         priors = {"shipped": shipped_prior(), "pretrained": PretrainedPrior(Predictor(model))}
         for name, prior in (priors | {"examples": PretrainedPrior(Predictor(model, examples))}).items():
             tally, codes = Tally(2), ArithmeticCode(prior).compress(lines)
@@ -57,7 +58,7 @@ def bits(data):
 def search(data):
     """Disaster messages get the energy of 12 symbols a word at 2 dB, whatever a system's own rate."""
     systems = [semcom.load_system("lm-map"), semcom.load_system("lm-map", pretrained=RECOMMENDED)]
-    for text, count, channel in (("disaster", 125, semcom.AWGN()), ("europarl", 250, semcom.Rayleigh())):
+    for text, count, channel in (("disaster", 100, semcom.AWGN()), ("europarl", 150, semcom.Rayleigh())):
         lines, first = lines_of(data, text, "test", count), None
         for system in systems:
             rate = sum(map(len, system.transmitter.transmit(lines))) / sum(len(line.split()) for line in lines)
@@ -76,7 +77,9 @@ def search(data):
                 "cpu_seconds_a_line": round(seconds, 3),
                 "bleu1": mean(scores),
                 "exact": mean([answer.text == line for line, answer in pairs]),
-                "bleu1_gain": {end: round(value, 3) for end, value in mean_of(scores - first, (-1, 1))._asdict().items()},
+                "bleu1_gain": {
+                    end: round(value, 3) for end, value in mean_of(scores - first, (-1, 1))._asdict().items()
+                },
                 "lines": trust([(answer.confidence, answer.text == line) for line, answer in pairs]),
                 "words": trust([each for pair in pairs for each in word_pairs(*pair)]),
             }
@@ -131,7 +134,12 @@ def speed(data):
     lines = lines_of(data, "everyday", "test", 500)
     for name, run in (("semcom", through_ours), ("transformers fp32", through_transformers)):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            yield {"model": name, "lines": len(lines), "threads": torch.get_num_threads(), **fresh.submit(run, lines).result()}
+            yield {
+                "model": name,
+                "lines": len(lines),
+                "threads": torch.get_num_threads(),
+                **fresh.submit(run, lines).result(),
+            }
 
 
 if __name__ == "__main__":

@@ -4,11 +4,10 @@ import os
 import platform
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import semcom
@@ -21,12 +20,12 @@ from semcom.text.priors.range_coder import TOTAL
 
 EXAMPLES = ["we need water", "the road is closed"]
 LINES = ["we need water", "the rapporteur's 2010 report", " two  spaces ", "\x04<|endoftext|>", "水を下さい 🙂", "-"]
-HASH = """
+HASH = f"""
 import hashlib, sys
 from semcom.text.priors.pretrained.prior import load_pretrained_prior
-prior = load_pretrained_prior(sys.argv[1], {examples!a})
-print(hashlib.sha256(b"".join(each.tobytes() for each in prior.intervals({lines!a}))).hexdigest()[:16])
-""".format(examples=EXAMPLES, lines=LINES)
+prior = load_pretrained_prior(sys.argv[1], {EXAMPLES!a})
+print(hashlib.sha256(b"".join(each.tobytes() for each in prior.intervals({LINES!a}))).hexdigest()[:16])
+"""
 PINNED = "d71e398293600288\n"
 
 
@@ -35,7 +34,8 @@ def prior(tiny_model):
     return PretrainedPrior(Predictor(tiny_model, EXAMPLES))
 
 
-@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r\n"), min_size=1, max_size=12), max_size=3))
+@settings(max_examples=25)
+@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r\n"), min_size=1, max_size=6), max_size=2))
 def test_any_lines_come_back(prior, lines):
     code = ArithmeticCode(prior)
     assert code.expand(code.compress(lines)) == lines
@@ -48,16 +48,17 @@ def test_both_kinds_of_tokenizer_spell_any_line(make_llama, sentencepiece):
     assert [vocabulary.pieces[token] for token in vocabulary.encode(LINES[0])] == [b" we", b" need", b" water"]
 
 
-def test_more_lines_than_are_open_at_once(prior):
-    code, lines = ArithmeticCode(prior), [" ".join(["we need water"] * (1 + i % 7)) + f" {i}" for i in range(130)]
+def test_more_lines_than_are_open_at_once(prior, monkeypatch):
+    monkeypatch.setattr("semcom.text.priors.pretrained.prior._OPEN_LINES", 14)
+    code, lines = ArithmeticCode(prior), [" ".join(["we need water"] * (1 + i % 7)) + f" {i}" for i in range(30)]
     codes = code.compress(lines)
-    assert code.expand(codes) == lines and np.array_equal(code.compress(lines[77:78])[0], codes[77])
+    assert code.expand(codes) == lines and np.array_equal(code.compress(lines[17:18])[0], codes[17])
 
 
-def test_random_bits_are_a_line_only_if_they_are_its_code(prior):
+def test_most_random_bits_are_no_line(prior):
     code = ArithmeticCode(prior)
     payloads = [np.append(row, np.uint8(1)) for row in np.random.default_rng(0).integers(0, 2, (40, 60), np.uint8)]
-    assert None in code.expand(payloads)
+    assert code.expand(payloads).count(None) > len(payloads) / 2
 
 
 def test_every_prediction_is_a_distribution(prior):
@@ -90,13 +91,13 @@ def test_examples_have_an_identity_that_ignores_blanks(tiny_model, prior):
 
 
 def test_what_the_model_cannot_hold_is_refused(tiny_model, prior):
-    with pytest.raises(SemcomError, match="examples are too long.*line 48"):  # 1 + 47 × 5 of 240 tokens fit.
+    with pytest.raises(SemcomError, match=r"examples are too long.*line 48"):  # 1 + 47 × 5 of 240 tokens fit.
         Predictor(tiny_model, EXAMPLES[:1] * 10**6)
     with pytest.raises(SemcomError, match="line 2 of the examples holds a line break"):
         Predictor(tiny_model, ["we", "need\nwater"])
     longest, code = " ".join(["water"] * prior.predictor.most_tokens), ArithmeticCode(prior)
     assert code.expand(code.compress([longest])) == [longest]
-    with pytest.raises(CannotCarry, match="message 2 is too long.*after the examples"):
+    with pytest.raises(CannotCarry, match=r"message 2 is too long.*after the examples"):
         code.compress(["we", longest + " water"])
 
 

@@ -42,7 +42,7 @@ def test_the_lattice_agrees_with_a_sum_over_all_lines(tiny_model):
             likelihood = np.average(np.exp(2 * a * r[t, token] - a * a * snr), weights=np.exp(-(offsets**2) / 2))
             weights[-1] *= likelihood * (p + beam.SUBSTITUTE_SHARE * (0.25 - p))
     lattice = beam.search(predictor, [(row, snr) for row in r], substitutes, 16)
-    found = [np.prod(lattice.probability(np.array(line))) for line in lines]
+    found = [lattice.probability(np.array(line)) for line in lines]
     np.testing.assert_allclose(found, weights / np.sum(weights), rtol=0.1, atol=1e-3)  # The search's logs are rough.
     first = np.bincount(lattice.slots[0].tokens, lattice.posteriors()[0], size)[tokens]
     np.testing.assert_allclose(first, np.reshape(found, (4, 4)).sum(1), atol=1e-3)
@@ -119,7 +119,12 @@ def test_stored_recordings_of_the_real_model(cli, smollm, name):
 def test_another_architecture_can_rescore_but_not_send(make_llama):
     pytest.importorskip("transformers")
     system = semcom.load_system("lm-map", pretrained=make_llama(model_type="mistral"))
-    assert semcom.receive(system, list(semcom.observe(semcom.transmit(semcom.load_system(), LINES[:1]), semcom.AWGN(), 9)))[0].text == LINES[0]
+    assert (
+        semcom.receive(
+            system, list(semcom.observe(semcom.transmit(semcom.load_system(), LINES[:1]), semcom.AWGN(), 9))
+        )[0].text
+        == LINES[0]
+    )
     with pytest.raises(SemcomError, match="its architecture is mistral"):
         semcom.transmit(system, LINES[:1])
 

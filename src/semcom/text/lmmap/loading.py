@@ -13,7 +13,10 @@ def _load(spec: Spec, options: SystemOptions) -> System:
     load = partial(load_lmmap, spec.folder, spec.config, effort=options.effort, checksum=options.checksum, csi=csi)
     require(options.examples is None or options.pretrained, "examples adapt a pretrained model, so name one too")
     if not options.pretrained:
-        require(options.symbols_per_word is None, "lm-map's rate is fixed in training, unless it is given a pretrained model")
+        require(
+            options.symbols_per_word is None,
+            "lm-map's rate is fixed in training, unless it is given a pretrained model",
+        )
         return load(pretrained=None)
     from semcom.text.lmmap.pretrained.rescoring import AnyCausalModel, ExactModel
     from semcom.text.lmmap.pretrained.system import receive_only, with_pretrained_search
@@ -22,7 +25,9 @@ def _load(spec: Spec, options: SystemOptions) -> System:
     from semcom.text.priors.pretrained.model import Predictor, PretrainedModel
 
     require(options.examples is None or options.examples, "the examples hold no line")
-    if spec.folder != EUROPARL_FOLDER:  # A trained folder keeps its own code, and the model only gives a second opinion.
+    if (
+        spec.folder != EUROPARL_FOLDER
+    ):  # A trained folder keeps its own code, and the model only gives a second opinion.
         require(options.symbols_per_word is None, f"{spec.folder}: its rate was fixed in training")
         require(options.examples is None, f"{spec.folder}: is a prior itself, so it takes no examples")
         return load(pretrained=AnyCausalModel(options.pretrained, options.device))

@@ -106,11 +106,15 @@ def _log_joint(prior: Floats, substitutes: Floats, r: Floats, snr: np.float32, s
 
 
 @compiled(error_model="numpy")
-def _log_support(prior: Floats, substitutes: Floats, r: Floats, snr: np.float32, tokens: Indices) -> NDArray[np.float64]:
+def _log_support(
+    prior: Floats, substitutes: Floats, r: Floats, snr: np.float32, tokens: Indices
+) -> NDArray[np.float64]:
     """`Edges.log_support` of some `tokens`, with the amplitudes that the likeliest state expects."""
     terms = np.empty(len(prior), np.float32)
     for v in range(len(terms)):
-        terms[v] = rough_log(substitutes[v]) + _log_likelihood(prior[v], r[v], snr) if substitutes[v] > 0 else F32(-1e30)
+        terms[v] = (
+            rough_log(substitutes[v]) + _log_likelihood(prior[v], r[v], snr) if substitutes[v] > 0 else F32(-1e30)
+        )
     top = largest(terms)
     log_sum = top + np.log(np.float64(exponentiate(terms, top)))
     return np.array([_log_likelihood(prior[v], r[v], snr) - log_sum for v in tokens])

@@ -11,7 +11,7 @@ Everything here defines the signal. A change would make stored recordings unread
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import shake_128
 
@@ -29,7 +29,7 @@ from semcom.text.priors.pretrained.model import Predictor
 from semcom.text.tokens import line_faults
 
 LEAST_POWER, POWER_PER_NAT, MOST_POWER = 0.35, 0.14, 2.5
-"""On validation lines this gave 0.03 more BLEU-1 than a power by each token's frequency, and up to 0.06 more than none."""
+"""On validation lines this gave 0.03 more BLEU-1 than a power set by each token's frequency alone."""
 STANDARD_RATE, RATES = 8.0, (5.0, 64.0)
 """Symbols a word on plain Europarl, by default and at the least and the most."""
 _WORDS, _TOKENS = 17.8, 18.9  # Of a mean validation line of plain Europarl, in SmolLM2's tokens.
@@ -87,6 +87,12 @@ def amplitude(probability: np.float32) -> np.float32:
     return amplitude_at(-rough_log(probability + F32(1e-12)))
 
 
+def line_amplitudes(predictor: Predictor, rows: Sequence[Sequence[int]]) -> Iterator[NDArray[np.float32]]:
+    """For each tokenised line, the amplitude of each token."""
+    for line in predictor.whole_lines(rows):
+        yield np.array([amplitude(each.probabilities[token]) for each, token in line][:-1], np.float32)
+
+
 @dataclass(frozen=True)
 class PretrainedTransmitter:
     """Sends lines in the tokens of `predictor`, with a `codebook` of its `directions`."""
@@ -101,8 +107,7 @@ class PretrainedTransmitter:
         if faults := line_faults(messages, MAX_BYTES):
             raise CannotCarry(faults)
         rows, bursts = self.predictor.encode(messages), []
-        for row, line in zip(rows, self.predictor.whole_lines(rows), strict=True):
-            amplitudes = np.array([amplitude(each.probabilities[token]) for each, token in line][:-1], np.float32)
+        for row, amplitudes in zip(rows, line_amplitudes(self.predictor, rows), strict=True):
             burst = self.codebook.modulate(np.array(row, np.int32), self.framing, self.checksum)
             slots = self.framing.slots(len(row))
             burst[PILOTS : PILOTS + slots.sum()] *= amplitudes.repeat(slots)

@@ -57,7 +57,7 @@ class FirstPass:
     def __call__(self, receptions: Receptions, count: int) -> list[Decision]:
         """The reading with the more evidence, as a decision for each segment, in the model's tokens."""
         independent = self._independent.read_segments(receptions, count)
-        if min(each.posterior[:, 0].mean() for each in independent) > DOUBT:
+        if min(each.posterior[:, 0].mean() for each in independent) > DOUBT:  # The signal is strong.
             return independent
         counted = self._counted.read_segments(receptions, count)
         if sum(each.evidence for each in counted) < sum(each.evidence for each in independent):

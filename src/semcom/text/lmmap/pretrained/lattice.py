@@ -24,6 +24,11 @@ class Edges(NamedTuple):
     log_support: NDArray[np.float64]
     """log (L(token) / Σ_v q(v) L(v)): how far the channel alone prefers the token to a substitute drawn from q."""
 
+    @property
+    def kept(self) -> float:
+        """The probability that the search kept the true pair, if it held the true state before."""
+        return float(self.shares[self.targets >= 0].sum())
+
 
 @dataclass(frozen=True)
 class Lattice:
@@ -39,14 +44,13 @@ class Lattice:
         """For each slot, the probability of each of its `Edges` given all samples."""
         kept = self._backward(None)
         return [
-            np.where(edges.targets < 0, edges.shares, own * edges.shares[edges.targets >= 0].sum())
+            np.where(edges.targets < 0, edges.shares, own * edges.kept)
             for edges, own in zip(self.slots, kept, strict=True)
         ]
 
-    def probability(self, ids: NDArray[np.integer]) -> tuple[float, float]:
-        """That of the line `ids`, (slots,), among the lattice's lines; and that the true line was never dropped."""
-        survival = np.prod([edges.shares[edges.targets >= 0].sum() for edges in self.slots])
-        return float(self._backward(ids)[0].sum()), float(survival)
+    def probability(self, ids: NDArray[np.integer]) -> float:
+        """That of the line `ids`, (slots,): its share of the lattice, if the true line was never dropped."""
+        return float(self._backward(ids)[0].sum() * np.prod([edges.kept for edges in self.slots]))
 
     def _backward(self, only: NDArray[np.integer] | None) -> list[NDArray[np.float64]]:
         """Each edge's posterior within the lattice: its target's, times its part in that state's forward probability.

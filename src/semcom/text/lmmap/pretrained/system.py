@@ -17,9 +17,7 @@ from semcom.text.priors.counted import MESSAGES_FOLDER
 from semcom.text.priors.pretrained.model import Predictor
 
 
-def with_pretrained_search(
-    ordinary: System, trained: Trained, predictor: Predictor, options: SystemOptions
-) -> System:
+def with_pretrained_search(ordinary: System, trained: Trained, predictor: Predictor, options: SystemOptions) -> System:
     """`ordinary`, the system of a `trained` `lm-map`, made to send in the model's tokens and to receive either kind."""
     size = len(predictor.vocabulary)
     if size > MAX_VOCABULARY:
@@ -28,7 +26,9 @@ def with_pretrained_search(
     rate = STANDARD_RATE if options.symbols_per_word is None else options.symbols_per_word
     own = OwnFraming.at_rate(rate, trained.framing)
     codebook = Codebook(directions(predictor, trained, own))
-    receiver = _EitherKind(ordinary.receiver, PretrainedTransmitter(predictor, codebook, own, options.checksum), options.effort)
+    receiver = _EitherKind(
+        ordinary.receiver, PretrainedTransmitter(predictor, codebook, own, options.checksum), options.effort
+    )
     return replace(
         ordinary,
         name=ordinary.name + " + examples" * predictor.has_examples,
