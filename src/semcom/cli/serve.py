@@ -13,16 +13,16 @@ from semcom.terminal import remark
 
 @dataclass(frozen=True)
 class Serve:
-    """Serve a page on which to watch sentences and terms cross a channel. Needs the `serve` extra."""
+    """Serve a page on which to watch messages cross a channel, and send them as sound. Needs the `serve` extra."""
 
     host: str = "127.0.0.1"
     """The address to listen on. The page has no login, so any other opens it to your network."""
     port: int = 8000
     """With 0, a free one."""
-    system: tuple[str, ...] = ("lm-map", "ti-gsc", "lm-ldpc", "huffman-cc", "huffman-cc+csi")
+    system: tuple[str, ...] = ("lm-exact", "lm-map", "ti-gsc", "lm-ldpc", "huffman-cc+csi", "huffman-cc")
     """The text systems to show: built-in names, trained folders, or module:name."""
     graph: Path | None = None
-    """A trained graph system to show. The default is graph-map on the characters of Les Misérables."""
+    """A trained graph system to show and infer from. The default is graph-map on a small graph of wildlife."""
     device: str = "auto"
     """A torch device."""
 
@@ -31,23 +31,22 @@ def serve(program: str, arguments: list[str]) -> None:
     options = parse(Serve, program, arguments)
     require_extra("serve", "fastapi", "uvicorn")
     with _listening(options.host, options.port) as listener:
-        import networkx
         import uvicorn
 
         import semcom
         from semcom.web.app import create_app
 
         remark("loading the systems")
-        systems = [semcom.load_system(name, device=options.device) for name in options.system]
+        names = dict.fromkeys([*options.system, "lm-exact"])  # The Sound view always needs lm-exact.
+        loaded = {name: semcom.load_system(name, device=options.device) for name in names}
+        systems = [loaded[name] for name in options.system]
         for system in systems:
             require(system.kind is TEXT, f"{system.name}: carries terms; name it with --graph")
-        if options.graph:
-            graph = semcom.load_trained_graph(options.graph)
-        else:  # The page's messages are short, so pilots must settle the sign of a fade.
-            graph = semcom.train_graph(networkx.les_miserables_graph(), config=semcom.GraphMapConfig(pilots=2))
+        graph = semcom.load_trained_graph(options.graph) if options.graph else semcom.train_graph("wildlife")
         address, port, *_ = listener.getsockname()
         hosts = list(dict.fromkeys([address, "localhost", options.host]))
-        app = create_app(systems, graph, hosts if ipaddress.ip_address(address).is_loopback else None)
+        local = ipaddress.ip_address(address).is_loopback
+        app = create_app(systems, graph, loaded["lm-exact"], hosts if local else None)
         remark(f"open http://{f'[{address}]' if ':' in address else address}:{port}/ and stop with Ctrl-C")
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
