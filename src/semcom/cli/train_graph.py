@@ -53,21 +53,25 @@ class TrainVgae(TrainGraph):
 
 
 def graph_map(program: str, arguments: list[str]) -> None:
+    """`semcom train graph-map`."""
     options = parse(TrainGraphMap, program, arguments)
     _train(options, options.settings)
 
 
 def isac(program: str, arguments: list[str]) -> None:
+    """`semcom train isac`."""
     options = parse(TrainIsac, program, arguments)
     _train(options, options.settings)
 
 
 def gae(program: str, arguments: list[str]) -> None:
+    """`semcom train gae`."""
     options = parse(TrainGae, program, arguments)
     _train(options, options.settings)
 
 
 def vgae(program: str, arguments: list[str]) -> None:
+    """`semcom train vgae`."""
     options = parse(TrainVgae, program, arguments)
     _train(options, options.settings)
 

@@ -32,9 +32,11 @@ class AutoencoderLearner:
         self.job = minimising(self._encoder, optimiser, self._loss, _STEPS)
 
     def rule(self) -> SoftmaxRule:
+        """The softmax rule on the embeddings as they stand."""
         return SoftmaxRule.fitted(_SHARPNESS**0.5 * self._embeddings())
 
     def finish(self) -> tuple[Arrays, Prior, Ints]:
+        """The rule's arrays, its prior, and random words."""
         rule = self.rule()
         return rule.arrays(), rule.prior(), random_words(len(self._linked), self._seed)
 

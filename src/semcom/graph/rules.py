@@ -23,12 +23,15 @@ MAX_SOFTMAX_TERMS = 500_000
 
 _SHORTLIST = 96
 _MOST_SHORTLISTED = 8_000_000
+"""A prior lists so many successors of each term, and so many in all."""
 _BLOCK = 1 << 22
 _RANDOM_PAIRS = 50_000
 _UNSEEN_RANK = 0.97
 
 
 class Rule(Protocol):
+    """What a system has learned about which terms go together. Terms are given by number."""
+
     def score(self, pairs: Ints) -> Floats:
         """For each `(v, u)`, how strongly `v` implies `u`. `UNSEEN` is a term without links."""
 
@@ -37,6 +40,8 @@ class Rule(Protocol):
 
 
 class Learner(Protocol):
+    """A graph system in training. `job` is what the training loop runs."""
+
     job: Job
 
     def rule(self) -> Rule:
@@ -66,6 +71,7 @@ class SoftmaxRule:
         return cls(vectors, float(np.quantile(cls(vectors, 0).score(pairs), _UNSEEN_RANK)))
 
     def arrays(self) -> Arrays:
+        """What is stored."""
         return {"vectors": self.vectors, "unseen": np.array([self.unseen])}
 
     def score(self, pairs: Ints) -> Floats:
@@ -79,6 +85,7 @@ class SoftmaxRule:
         return scores
 
     def after(self, term: int) -> Floats:
+        """(terms,): the softmax over all other terms."""
         logits = (self.vectors @ self.vectors[term]).astype(float)
         logits[term] = -np.inf
         return softmax(logits)

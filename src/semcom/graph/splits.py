@@ -12,6 +12,8 @@ WALK_TERMS = 8
 
 
 class Split(NamedTuple):
+    """A graph's links in three parts, as `split_links` makes them."""
+
     train: Graph
     """Every term, and only the links that training may see."""
     valid: Ints

@@ -3,6 +3,13 @@
 Each position keeps only its likeliest terms, so memory does not grow with the graph times the message.
 A term is in one of two states: free to follow the rule, or bound to go back to the term before it.
 The second state is summed out, which leaves a chain that can also skip from position t to t + 2.
+
+With L the likelihoods, and `new[v, u] = guessed[v, u] + jump[v] landing[u]` a step along an unknown link:
+
+    free[t, u] = L[t, u] (sum_v free[t-1, v] (known[v, u] + new[v, u] (1 - back[u])) + free[t-2, u] trip[t-2, u])
+    trip[t, v] = sum_u new[v, u] back[u] L[t+1, u]
+
+Each position is scaled to sum to 1, as in Rabiner (1989). At the last one, nothing is left to go back.
 """
 
 from typing import NamedTuple
@@ -15,9 +22,12 @@ from semcom.graph.prior import Prior
 
 _KEPT = 1024
 _FAINTEST = 1e-6
+"""A position keeps at most `_KEPT` terms, and none with less than this share of its forward mass."""
 
 
 class Marginals(NamedTuple):
+    """What decoding one message gives. `log_evidence` is the log of the likelihood summed over all messages."""
+
     terms: Ints
     """The likeliest term at each position."""
     chances: Floats

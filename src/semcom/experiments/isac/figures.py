@@ -49,6 +49,7 @@ def draw_figures(results: Mapping[str, Sequence[Point]], folder: Path) -> None:
 
 
 def draw_theorem(points: Sequence[Point], folder: Path) -> None:
+    """The distance from the true rule against iterations."""
     with drawing(folder / "theorem.png") as (panel,):
         for index, system in enumerate(SETTINGS):
             draw_curve(panel, index, system, curve(points, "total variation", system))

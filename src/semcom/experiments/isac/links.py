@@ -57,6 +57,7 @@ def measure_links(graph: Graph, means: SeedMeans, run: RunOptions) -> None:
 def add_link_scores(
     means: SeedMeans, system: str, condition: str, score: Score, whole: Graph, held_out: Ints, seed: int
 ) -> None:
+    """Add one seed's link scores. Every system meets the same non-links."""
     for measure, value in link_scores(score, whole, held_out, np.random.default_rng([seed, 5])).items():
         means.add(Key(measure, system, condition), value, len(held_out))
 

@@ -60,6 +60,7 @@ def distances(config: IsacConfig, best_evaluator: bool, run: RunOptions) -> dict
 
 
 def measure_theorem(means: SeedMeans, run: RunOptions) -> None:
+    """Add one seed of each curve in `SETTINGS`."""
     for system, (config, best_evaluator) in SETTINGS.items():
         for step, distance in distances(config, best_evaluator, run).items():
             means.add(Key("total variation", system, "", step), distance, _EXPERT_SAMPLES)

@@ -148,8 +148,10 @@ class TypedLearner:
         )
 
     def rule(self) -> Rule:
+        """The untyped rule as it stands."""
         return self._links.rule()
 
     def finish(self) -> tuple[Arrays, Prior, Ints]:
+        """As for the untyped rule, with the `facts.*` arrays added."""
         arrays, prior, words = self._links.finish()
         return {**arrays, **typed_arrays(self._facts.rule(self._unknown), prior)}, prior, words

@@ -15,10 +15,10 @@ def topics(features: sparse.csr_array, seed: int) -> Floats:
     from sklearn.preprocessing import normalize
     from sklearn.utils.extmath import randomized_svd
 
-    if features.nnz > 0.5 * np.prod(features.shape):  # Measurements, whose units must not matter.
+    if features.nnz > 0.5 * np.prod(features.shape):  # Dense features are measurements: standardise them.
         dense = features.toarray()
         features = (dense - dense.mean(0)) / np.maximum(dense.std(0), 1e-12)
-    elif (features.data == 1).all():  # Words that are present or not: the rare ones say more.
+    elif (features.data == 1).all():  # Binary ones are words: weigh them by inverse document frequency.
         features = features * np.log1p(features.shape[0] / np.maximum(features.sum(0), 1))
     rows = normalize(features).astype(np.float32)
     left, values, _ = randomized_svd(rows, min(_DIMENSIONS, *rows.shape), n_iter=3, random_state=seed % 2**32)

@@ -22,7 +22,7 @@ from semcom.graph.rules import Arrays
 _HIDDEN = 0.125
 """The share of the links that one fold hides."""
 _FOLDS, _HIDDEN_LINKS = 24, 40_000
-"""The most folds, and the most hidden links that all of them together describe."""
+"""The most folds. A large graph takes fewer: only enough to hide `_HIDDEN_LINKS` links in all."""
 _NEAR, _NEAR_TERMS = 32, 8000
 """The near pairs of a term, and the most terms whose near pairs are learned from."""
 _STEPS, _BATCH = 2000, 384
@@ -61,9 +61,11 @@ class GraphMapLearner:
         self.job = minimising(self._network, optimiser, losses[0], steps, check=losses[1])
 
     def rule(self) -> MapRule:
+        """The rule as it stands. It scores pairs, but has no prior yet."""
         return MapRule(self._evidence, self._network)
 
     def finish(self) -> tuple[Arrays, Prior, Ints]:
+        """The rule's arrays, its prior, and words that are fitted to that prior."""
         arrays = {f"network.{name}": tensor.numpy() for name, tensor in self._network.state_dict().items()}
         arrays["links"] = self._graph.links.astype(np.int32)
         if self._topics is not None:

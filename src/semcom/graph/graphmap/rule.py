@@ -14,7 +14,8 @@ from semcom.graph.rules import CERTAIN, Arrays
 from semcom.graph.terms import UNSEEN
 
 AGAINST_CHANCE, IS_LINK = 0, 1
-"""The network's outputs: the log odds of a missing link against a random term, and, for a near pair, against none."""
+"""The network's two outputs are log odds. The first is that a pair is a missing link and not a random pair.
+The second, which holds only for a near pair, is that it is a missing link and not unlinked."""
 
 _WIDTH = 64
 _CHUNK = 1 << 16
@@ -83,6 +84,7 @@ class MapRule:
         return scores
 
     def after(self, term: int) -> Floats:
+        """(terms,): the chance that each comes next in a message."""
         assert self._prior, "the prior is made when training finishes"
         return self._prior.after(term)
 

@@ -44,9 +44,11 @@ class IsacLearner(nn.Module):
         self.job = Job(self, optimisers, self._exchange, self._validate, dict, steps)
 
     def rule(self) -> SoftmaxRule:
+        """The destination's rule as it stands."""
         return SoftmaxRule.fitted(self.destination.learned(forget_unheard=not self._has_features))
 
     def finish(self) -> tuple[Arrays, Prior, Ints]:
+        """The rule's arrays with the traffic, its prior, and the words that training used."""
         rule = self.rule()
         return {**rule.arrays(), "traffic": self.traffic.numpy()}, rule.prior(), self._words
 
