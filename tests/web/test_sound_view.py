@@ -33,6 +33,7 @@ def test_a_line_crosses_a_noisy_room_to_the_microphone(tab, address, microphone_
     tab.page.context.grant_permissions(["microphone"])
     tab.press("Listen")
     expect(tab.find(".heard li", has_text="Verified").first.locator(".words")).to_have_text(LINE)
+    assert tab.find("canvas").evaluate("canvas => canvas.getContext('2d').getImageData(0, 0, 1, 1).data[3]") == 255
     tab.press("Stop listening")
     expect(tab.find(".listening .note")).to_have_text("The microphone is off.")
     expect(tab.page.get_by_role("button", name="Listen")).to_be_enabled()
@@ -53,6 +54,14 @@ def test_a_dropped_file_gives_its_lines(tab, address, tmp_path):
     soundfile.write(path := tmp_path / "line.flac", right_only, rate // 6, "PCM_S8")
     tab.find("#sound-view .lede").evaluate(DROP, path.read_bytes().hex())
     expect(tab.find(".heard li")).to_have_text([re.compile("VerifiedYes<i>dropped.flac, at 0:00")])
+
+
+def test_a_line_that_is_cut_off_is_reported_lost(tab, address, tmp_path):
+    samples, rate = downloaded(tab.open(address, "sound", line=np.random.default_rng(0).bytes(150).hex()))
+    soundfile.write(path := tmp_path / "cut.wav", samples[: 11 * rate : 6], rate // 6)  # Its first block is whole.
+    tab.find("[type=file]").set_input_files(path)
+    expect(tab.find(".listening .note")).to_contain_text("0 lines verified and 1 lost")
+    expect(tab.find(".heard .badge")).to_have_text(["Lost"])
 
 
 def test_files_without_a_line_and_over_the_limits(tab, address, tmp_path):

@@ -28,7 +28,9 @@ export class Chart {
     const before = this.#xs[this.#at];
     this.#data = data;
     this.#xs = places(data.curves);
-    this.#at = Math.max(0, this.#xs.indexOf(before));
+    // The cursor stays where it was, or else starts where the most curves can be compared.
+    const met = this.#xs.map((at) => data.curves.filter(({ points }) => points.some(({ x }) => x === at)).length);
+    this.#at = this.#xs.includes(before) ? this.#xs.indexOf(before) : met.indexOf(Math.max(...met));
     this.frame.ariaLabel = `${data.yLabel} against ${data.xLabel}`;
     this.#draw();
   }
@@ -51,7 +53,9 @@ export class Chart {
       ...up.ticks.map((at) => `M${left} ${y(at)}H${right}`),
     ];
     const lines = curves.map(({ style }, i) => {
-      const along = (part) => drawn[i].map((point) => [x(point.x), y(point[part])]);
+      // Where all were measured at one place, they stand side by side so that none hides another.
+      const aside = this.#xs.length === 1 ? ((right - left) / 2) * ((i + 0.5) / curves.length - 0.5) : 0;
+      const along = (part) => drawn[i].map((point) => [x(point.x) + aside, y(point[part])]);
       const kind = drawn[i].length > 1 ? "band" : "bar"; // A band around one point would have no width.
       const band = svg("path", { class: kind, d: path([...along("low"), ...along("high").reverse()]) });
       return styledCurve(style, along("value"), { under: [band] });

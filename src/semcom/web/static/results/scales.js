@@ -3,10 +3,11 @@
 /** About `wanted` ticks at round numbers. With `widen`, the axis starts and ends at one. */
 export function linearScale(values, wanted, widen) {
   let [low, high] = [Math.min(...values), Math.max(...values)];
-  if (low === high) [low, high] = [low - 1, high + 1];
+  if (low === high) return { ticks: [low], share: () => 0.5 };
   const rough = (high - low) / wanted;
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * (widen ? [1, 2, 5, 10] : [1, 2, 3, 6, 10]).find((factor) => factor * power >= rough * 0.999);
+  const factors = !widen && power === 1 ? [1, 2, 3, 5, 6, 10] : [1, 2, 5, 10]; // Sweeps often go in steps of 3 dB.
+  const step = power * factors.find((factor) => factor * power >= rough * 0.999);
   if (widen) [low, high] = [Math.floor(low / step + 1e-9) * step, Math.ceil(high / step - 1e-9) * step];
   const ticks = [];
   for (let n = Math.ceil(low / step - 1e-9); n * step <= high + 1e-9; n++)

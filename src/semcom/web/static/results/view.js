@@ -63,7 +63,7 @@ export class ResultsView extends View {
     const meaning = document.querySelector(`#glossary [data-score~="${CSS.escape(score)}"]`)?.textContent ?? "";
     const zeros = logarithmic && curves.some((curve) => curve.points.some((point) => point.value <= 0));
     this.#chart.show({ curves, logarithmic, xLabel: this.#study.axis, yLabel: label });
-    drawTable(this.find("table"), curves, `${label} against ${this.#study.axis}, with 95% intervals`);
+    drawTable(this.find("table"), curves, `${label}, with 95% intervals. Rows: ${this.#study.axis}`);
     this.find(".chart-title").textContent = label;
     this.find(".score-meaning").textContent = meaning;
     this.find(".source").textContent = `Drawn from ${this.#study.files.join(" and ")}.`;
