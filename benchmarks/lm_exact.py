@@ -1,6 +1,6 @@
 """Measure `lm-exact` on the benchmark: python benchmarks/lm_exact.py DATA results/lm-exact [PART...]
 
-DATA holds europarl/ and messages/. The parts are bits, benchmark, moving and rounds.
+DATA holds europarl/ and messages/. The parts are bits, benchmark, moving, rounds and pretrained.
 """
 
 import sys
@@ -49,8 +49,15 @@ def rounds(data, path):
     )
 
 
+def pretrained(data, path):
+    examples = [line for _, line in semcom.read_messages(data / "europarl" / "valid.txt", "plain")][:30]
+    systems = ["lm-exact", semcom.load_system("lm-exact", pretrained="HuggingFaceTB/SmolLM2-135M", examples=examples)]
+    rows = semcom.evaluate(systems, europarl(data)[:1000], ["rayleigh"], [0], data="test.txt, plain")
+    semcom.write_results(rows, path)
+
+
 if __name__ == "__main__":
     data, folder, *parts = sys.argv[1:]
-    for part in (bits, benchmark, moving, rounds):
+    for part in (bits, benchmark, moving, rounds, pretrained):
         if not parts or part.__name__ in parts:
             part(Path(data), Path(folder) / f"{part.__name__}.json")

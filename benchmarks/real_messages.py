@@ -16,7 +16,7 @@ from semcom.text.priors.counted import EUROPARL_FOLDER, MESSAGES_FOLDER
 from semcom.text.training_lines import read_training_lines
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
-EXAMPLE_LINES = 100
+EXAMPLE_LINES = 30
 # Each file, how many of its first lines are sent, and the energy a word in dB for Rayleigh fading.
 FILES = {
     "disaster": ("disaster/test.txt", 300, 18),
@@ -31,9 +31,9 @@ OTHERS = ["lm-ldpc", "ti-gsc", "deepsc", "huffman-turbo+csi", "huffman-cc+csi", 
 # The energies over AWGN with an unknown phase, which bracket the point where 90% of disaster messages arrive.
 AWGN_ENERGIES = {
     "lm-exact": [10, 11, 11.5, 12, 12.5, 13, 14, 16, 20],
-    "pretrained": [10.5, 11, 11.5, 12.5],
-    "examples": [10, 10.5, 11, 12],
-    "lm-ldpc": [12, 13, 13.5, 14, 15, 17],
+    "pretrained": [10.5, 10.75, 11.25],
+    "examples": [10.25, 10.5, 11],
+    "lm-ldpc": [12, 13, 13.5, 14, 16],
     "lm-map": [12, 14, 16, 18, 20],
     "lm-map, checksum": [12, 14, 16, 18, 20],
 }

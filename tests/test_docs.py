@@ -69,3 +69,12 @@ def test_links(page):
 def test_every_command_is_in_the_reference():
     text = (ROOT / "docs" / "commands.md").read_text("utf-8")
     assert all(f"`semcom {name}" in text for name in COMMANDS)
+
+
+def test_every_public_name_is_on_a_page_and_has_a_docstring():
+    words = set(re.findall(r"\w+", "".join(page.read_text("utf-8") for page in PAGES)))
+    assert set(semcom.__all__) <= words and all(getattr(semcom, name).__doc__ for name in semcom.__all__)
+
+
+def test_the_example_of_lm_exact(cli):
+    assert "for 40 people" in run_shell(cli, blocks(ROOT / "docs" / "lm-exact.md", "sh")[0])
