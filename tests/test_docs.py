@@ -76,5 +76,9 @@ def test_every_public_name_is_on_a_page_and_has_a_docstring():
     assert set(semcom.__all__) <= words and all(getattr(semcom, name).__doc__ for name in semcom.__all__)
 
 
+def test_the_whole_story_with_relations(cli):
+    assert "otter\tbadger\t\t" in run_shell(cli, blocks(ROOT / "docs" / "relations.md", "sh")[0])
+
+
 def test_the_example_of_lm_exact(cli):
     assert "for 40 people" in run_shell(cli, blocks(ROOT / "docs" / "lm-exact.md", "sh")[0])

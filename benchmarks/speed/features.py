@@ -14,7 +14,8 @@ import semcom
 from semcom.files import read_lines
 
 LINES, CORPUS, TERMS, STEPS, PAIRS = (2000, 20_000), (20_000, 200_000), (500, 5000), (30, 300), (10_000, 100_000)
-SYSTEMS = ("lm-map", "ti-gsc")
+SYSTEMS = ("lm-exact", "lm-map", "ti-gsc")
+SOUNDS = (10, 100)
 
 
 class Feature(NamedTuple):
@@ -24,6 +25,11 @@ class Feature(NamedTuple):
     command: str
     call: Callable | None = None
     """Takes the size, loads what it needs, and returns the function to time."""
+
+
+def as_sent(name="lm-map"):
+    """The system as `semcom send` loads it, which gives lm-map its checksum."""
+    return semcom.load_system(name, checksum=name == "lm-map")
 
 
 def lines(n):
@@ -45,20 +51,28 @@ def prepare(data):
     for n in PAIRS:
         write(f"pairs-{n}.txt", (f"{rng.randrange(TERMS[1])}\t{rng.randrange(TERMS[1])}" for _ in range(n)))
     semcom.train_graph(f"graph-{TERMS[1]}.txt", "graph", run=semcom.RunOptions(steps=50))
-    for n in (*LINES, 5000):
+    for n in (*SOUNDS, *LINES, 5000):
         write(f"lines-{n}.txt", islice(cycle(test), n))
+    changed = as_sent("ti-gsc").clean_link_faults(test[: LINES[0]])  # `send` would refuse a file with any of these.
+    for n in LINES:
+        write(f"clean-{n}.txt", islice(cycle(line for i, line in enumerate(test[: LINES[0]]) if i not in changed), n))
     for name in SYSTEMS:
-        system = semcom.load_system(name)
+        system = as_sent(name)
         bursts = semcom.transmit(system, lines(LINES[1]))
         arrived = [seen.samples for seen in semcom.observe(bursts, semcom.Rayleigh(), 12)]
         for n in (*LINES, 5000):
             semcom.write_recording(f"{name}-{n}", arrived[:n], semcom.describe(system))
             if name == "lm-map":
                 semcom.write_waveform(f"wave-{n}.cf32", system, arrived[:n])
-    run_command(["demo"])  # Compiles the searches, if this is their first use.
+    for n in SOUNDS:
+        run_command(["send", f"lines-{n}.txt", "-o", f"sound-{n}.wav"])
+    for arguments in (["demo"], ["receive", f"sound-{SOUNDS[0]}.wav"]):
+        run_command(arguments)  # Compiles the searches, if this is their first use.
 
 
 def time_call(name, size):
+    if name.startswith("train"):
+        semcom.tune_process()  # As the command does.
     return seconds(next(feature for feature in FEATURES if feature.name == name).call(size))
 
 
@@ -85,7 +99,7 @@ def _score(n):
 
 
 def _send(name, n):
-    return partial(semcom.transmit, semcom.load_system(name), lines(n))
+    return partial(semcom.transmit, as_sent(name), lines(n))
 
 
 def _channel(n):
@@ -101,12 +115,22 @@ def _receive(name, n):
 
 
 def _send_waveform(n):
-    system = semcom.load_system()
+    system = as_sent()
     return lambda: semcom.write_waveform("out.cf32", system, semcom.transmit(system, lines(n)))
 
 
 def _listen(n):
     return partial(deque, semcom.listen(semcom.load_system(), semcom.read_capture(f"wave-{n}.cf32", 4)), 0)
+
+
+def _send_sound(n):
+    modem = semcom.ToneModem(semcom.load_system("lm-exact"))
+    return lambda: semcom.write_waveform("out.wav", modem, modem.transmit(lines(n)))
+
+
+def _listen_to_sound(n):
+    modem = semcom.ToneModem(semcom.load_system("lm-exact"))
+    return partial(deque, semcom.listen(modem, semcom.read_capture(f"sound-{n}.wav")), 0)
 
 
 def _evaluate(n):
@@ -136,12 +160,14 @@ FEATURES = [
     ),
     Feature("graph score", "pairs", PAIRS, "graph score graph pairs-{n}.txt", _score),
     *(
-        Feature(f"send {name}", "lines", LINES, f"send lines-{{n}}.txt -o sent --system {name}", partial(_send, name))
+        Feature(f"send {name}", "lines", LINES, f"send clean-{{n}}.txt -o sent --system {name}", partial(_send, name))
         for name in SYSTEMS
     ),
     Feature("channel", "lines", LINES, "channel lm-map-{n} -o got --channel rayleigh --snr 12", _channel),
     *(Feature(f"receive {name}", "lines", LINES, f"receive {name}-{{n}}", partial(_receive, name)) for name in SYSTEMS),
     Feature("send a waveform", "lines", LINES, "send lines-{n}.txt -o out.cf32", _send_waveform),
     Feature("receive a waveform", "lines", LINES, "receive wave-{n}.cf32 --samples-per-symbol 4", _listen),
+    Feature("send tones", "lines", SOUNDS, "send lines-{n}.txt -o out.wav", _send_sound),
+    Feature("receive tones", "lines", SOUNDS, "receive sound-{n}.wav", _listen_to_sound),
     Feature("eval lm-map", "lines", LINES, "eval --data lines-{n}.txt --snr 18", _evaluate),
 ]

@@ -5,7 +5,7 @@ import statistics
 from pathlib import Path
 from unittest import mock
 
-from features import SYSTEMS, lines, observations
+from features import SYSTEMS, as_sent, lines, observations
 from timing import run_command, seconds
 
 import semcom
@@ -57,10 +57,11 @@ def receiving():
         rates = {"command_per_second": 5000 / whole, "per_second": 5000 / seconds(semcom.receive, system, seen)}
         alone = _one_by_one(lambda one, system=system: semcom.receive(system, one), seen[:300])
         rows.append({"what": f"{name}, 12 dB", **rates, **alone})
-    system = semcom.load_system()
-    weak = [seen.samples for seen in semcom.observe(semcom.transmit(system, lines(5000)), semcom.Rayleigh(), 0)]
-    semcom.write_recording("weak", weak, semcom.describe(system))
-    rows.append({"what": "lm-map, 0 dB", "command_per_second": 5000 / run_command(["receive", "weak"])[0]})
+    for name in SYSTEMS[:2]:
+        system = as_sent(name)
+        weak = [seen.samples for seen in semcom.observe(semcom.transmit(system, lines(5000)), semcom.Rayleigh(), 0)]
+        semcom.write_recording("weak", weak, semcom.describe(system))
+        rows.append({"what": f"{name}, 0 dB", "command_per_second": 5000 / run_command(["receive", "weak"])[0]})
 
     model, batches = _baseline()
     for name, everywhere in [("baseline", True), ("baseline, last logits only", False)]:

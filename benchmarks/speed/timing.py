@@ -28,7 +28,7 @@ def run_command(arguments):
         _, child.returncode, usage = os.wait4(child.pid, 0)
         taken = time.perf_counter() - start
         remarks.seek(0)
-        if child.returncode:
+        if child.returncode not in (0, 3):  # In fading some lines are lost, and `receive` then ends with 3.
             raise RuntimeError(remarks.read().decode())
     return taken, usage.ru_maxrss / _PER_MB
 
