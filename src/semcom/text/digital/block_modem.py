@@ -79,7 +79,7 @@ def _demodulate(batch: list[Observation], read: Callable[[Tensor], T | None]) ->
     channels: list[ChannelKnowledge] = [
         blind_channel(seen, pilots) if blind else told_channel(seen, pilots) for seen in batch
     ]
-    attempts = _BLIND if blind else _WITH_CSI
+    attempts: Sequence[_Attempt] = _BLIND if blind else _WITH_CSI
     if 2 * (length - PILOTS) > coding.MAX_POLAR_LENGTH:
         attempts = attempts[1:]  # The LDPC decoder has no list, so the first two would be the same.
     found: list[tuple[T, float] | None] = [None] * len(batch)

@@ -107,7 +107,7 @@ def train_lmmap(
     by_corpus = min(_MOST_STEPS, 100 + len(sentences) // 5)
     steps = run.steps or (round(_STEPS_A_MINUTE * run.minutes) if run.minutes else by_corpus)
     confusions = collect_confusions(prior, typical, min(_MOST_CONFUSIONS, 200 + _CONFUSIONS_A_STEP * steps), run.seed)
-    files = {
+    files: dict[str, str | bytes] = {
         TOKENIZER: tokens.definition,
         TRAINING_LINES: training_lines_file(corpus.train, old.folder if old else None),
     }

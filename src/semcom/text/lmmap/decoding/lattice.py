@@ -32,7 +32,7 @@ _BLOCK = 256  # Tokens that are tested against the cut at once.
 class _Transitions(NamedTuple):
     """The transitions that are followed, by slot and number."""
 
-    count: NDArray[np.int64]
+    used: NDArray[np.int64]
     source: NDArray[np.int32]
     target: NDArray[np.int32]
     metric: NDArray[np.float32]
@@ -147,7 +147,7 @@ def _back_off(
 ) -> None:
     """Pass probability to the suffixes, and set the children that each state will emit: start, stop, if wide."""
     states.backoff[t, POOL] = states.backoff[t, ROOT] = 0
-    for s in range(states.count[t] - 1, ROOT, -1):
+    for s in range(states.used[t] - 1, ROOT, -1):
         node, here = states.node[t, s], states.alpha[t, s]
         start, stop, backoff = Index(prior.children[node]), Index(prior.children[node + 1]), prior.backoff[node]
         is_wide = stop - start > wide.more_than
@@ -179,11 +179,11 @@ def _follow(
     scale: np.float32,
 ) -> None:
     """Add the transition from the state `source` to the node `child`, if there is room."""
-    i = followed.count[t]
+    i = followed.used[t]
     if i < followed.source.shape[1]:
         target = state_of(states, t + 1, child, prior.suffix)
         followed.source[t, i], followed.target[t, i], followed.metric[t, i] = source, target, metric
-        followed.count[t] += 1
+        followed.used[t] += 1
         states.alpha[t + 1, target] += states.alpha[t, source] * metric * scale
         states.to_pool[t, source] -= metric
 
@@ -217,7 +217,7 @@ def _backward(
             row[v] *= of_pool
         for s in range(count[t]):
             beta[s] = to_pool[t, s] * of_pool / total
-        for i in range(followed.count[t]):
+        for i in range(followed.used[t]):
             source, target = followed.source[t, i], followed.target[t, i]
             onward = followed.metric[t, i] * later[target] / total
             beta[source] += onward

@@ -16,7 +16,7 @@ POOL, ROOT = 0, 1
 class States(NamedTuple):
     """Arrays of (slots + 1, room): row t holds the states before slot t. A state's suffix always comes before it."""
 
-    count: NDArray[np.int64]
+    used: NDArray[np.int64]
     """(slots + 1,): how many are in use."""
     node: NDArray[np.int32]
     """Its n-gram in the prior."""
@@ -56,11 +56,11 @@ def state_of(states: States, t: Index, wanted: Index, suffix_of: NDArray[np.int3
                 above = lookup[shorter]
                 break
             missing, place = suffix_of[missing], shorter
-        new = states.count[t]
+        new = states.used[t]
         if new == len(nodes):
             return Index(POOL)
         lookup[place], nodes[new], states.suffix[t, new], states.alpha[t, new] = new, missing, above, 0
-        states.count[t] += 1
+        states.used[t] += 1
 
 
 @compiled(inline="always")

@@ -39,7 +39,7 @@ class PhaseScan:
         width, phasors = min(int(segment.slots[-1]), self._codebook.width), _phasors()
         samples = segment.folded[0, :, :width]
         directions = samples / np.linalg.norm(samples, axis=1, keepdims=True).clip(1e-20)
-        inverse_energy = 1 / self._codebook.energy(width)
+        inverse_energy = np.float32(1) / self._codebook.energy(width)
         cosines, log_shares = _shortlist(
             directions, self._codebook.reals, inverse_energy, self._log_shares, 2.0 * width, tuning.SCAN_TOKENS
         )

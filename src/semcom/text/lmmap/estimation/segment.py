@@ -82,7 +82,7 @@ class Segment:
         # Otherwise s is the least-squares value under the prior N(1, SCALE_DEVIATION²).
         weights, prior = 2 / statistics.estimate(h).noise, SCALE_DEVIATION**-2
         along, energy = weights @ (h.conj() * statistics.correlation).real, weights @ (np.abs(h) ** 2 * statistics.sent)
-        return statistics.estimate(h * max(along + prior, 0) / (energy + prior))
+        return statistics.estimate(h * max(float(along) + prior, 0.0) / (energy + prior))
 
     def along(self, gains: NDArray[np.complex128], start: ChannelEstimate) -> "Segment":
         """This segment under a gain that moves. `gains`, (receptions, 1 + slots), starts with that of `before`."""
