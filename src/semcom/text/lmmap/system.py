@@ -58,7 +58,7 @@ class Trained:
 
     @cached_property
     def prior(self) -> "NgramPrior":
-        """The language model, checked and unpacked. The shipped one takes a third of a second and 200 MB."""
+        """The language model, checked and unpacked. The shipped one takes 200 MB."""
         from semcom.text.priors.ngram import unpack_prior
 
         with unpacking(self.folder):

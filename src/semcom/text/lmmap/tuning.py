@@ -80,16 +80,17 @@ IGNORED_PASS_NATS = 7.0
 PLACE_WEIGHT = 0.2
 """In a deep fade, what a word's being in its right place counts for, beside its being in the line at all."""
 OVERCONFIDENCE = 1.15
-"""A line's odds run this much too high on validation lines, because the fade is fitted to the noise too."""
+"""A line's odds are divided by this. They run high on a weak link, because the fade is fitted to the noise too.
+Validation lines over AWGN at 0 dB, where that is worst, are then calibrated within about 0.03."""
 SUBSTITUTIONS = 0.5
-"""The tokens a line that are expected to ignore their context. This is the most that left Europarl's validation
-lines calibrated within 0.03."""
+"""The tokens a line that are expected to ignore their context. On Europarl's validation lines, values up to 1 kept
+the mean confidence within 0.04 of the share that was right, and 2 put it 0.06 too low."""
 SCEPTICAL_SUBSTITUTIONS = 50.0
 """A line of T tokens is sure only if it stays so with 50 / T such tokens. Short lines get more because they are
 the stock phrases. On validation messages and on stock phrases with one word changed, from -4 to 5 dB, 20 left up to
-9% of the sure lines wrong and 50 left 3%; 80 gained little more, and doubted more right lines."""
+9% of the sure lines wrong and 40 left 2%; 80 gained little more, and doubted more right lines."""
 SUBSTITUTE_EXPONENT = 0.5
-"""Such a token is drawn from the token frequencies to this power. 0 and 1 did slightly worse in the same trial."""
+"""Such a token is drawn from the token frequencies to this power. In the same trial 1 did as well, and 0 worse."""
 MOST_IF_DOUBTED = 0.89
 """The highest confidence of a line or a word that must be flagged: just below `DOUBT`."""
 
@@ -125,7 +126,7 @@ TRACKING_ROUNDS, TRACKING_SETTLED_NATS = 6, 1.5
 MOVING_SIGNAL_NATS = 15.0
 """A moving gain can fit noise far better than a constant one, so its reading needs this much evidence."""
 OUTLIER_RESIDUAL, OUTLIER_EXPONENT = 2.5, 4
-"""A slot whose residual is this many times the median, which noise gives once in about 500 slots, loses weight by this
+"""A slot whose residual is this many times the median, which noise gives once in about 200 slots, loses weight by this
 power of the excess."""
 
 # Phase scan (estimation/phase_scan.py)

@@ -12,7 +12,7 @@ _STANDARD_RATE = 8.0  # Symbols a word, as in the protocol.
 _RATE_MARGIN = 0.995  # Other text of the same kind should stay within the rate too.
 _LINE_SHARE = 0.28  # Of an average line's symbols, those that do not grow with its length.
 _EXACT_SLOT = 6  # Slots this long keep every codeword apart at 15 dB.
-_EXACT_PER_LINE = 24.0  # With this many, a line of one token has enough symbols to be told from noise.
+_EXACT_PER_LINE = 24.0  # The least that the default rate gives a line, so that short lines keep long slots.
 
 
 def fit_framing(lengths: NDArray[np.int64], words: int, symbols_per_word: float | None) -> Framing:
@@ -44,7 +44,7 @@ def fit_framing(lengths: NDArray[np.int64], words: int, symbols_per_word: float 
         per_token, too_many = (middle, too_many) if spent(middle) <= budget else (per_token, middle)
     if symbols_per_word is None:
         # The shortest slots are those of a line of `LONG_LINE` tokens: per_token + per_line / LONG_LINE, less up to
-        # one symbol a line that is lost in rounding. The second bound keeps the slots of longer lines as long.
+        # one symbol a line that is lost in rounding. However large per_line is, it may make up only one symbol a slot.
         per_line = max(per_line, _EXACT_PER_LINE)
         per_token = max(per_token, _EXACT_SLOT - (per_line - 1) / LONG_LINE + 0.001, _EXACT_SLOT - 1.0)
     return Framing(PILOTS, per_line, math.floor(per_token * 1000) / 1000)

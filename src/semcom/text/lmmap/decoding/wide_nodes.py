@@ -1,6 +1,6 @@
 """The few n-grams with very many continuations, such as "the", with those sorted by probability.
 
-They are a fifth of the lattice's states but nine tenths of its work. Sorted, their improbable continuations can be
+They are one node in ten thousand, but nine tenths of the lattice's work. Sorted, their improbable continuations can be
 left to the back-off when the state itself is improbable.
 """
 
