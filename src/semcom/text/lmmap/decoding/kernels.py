@@ -7,7 +7,7 @@ from semcom.compiled import compiled
 
 NOT_TRIED = -1e300
 """The evidence of a grid point that `add_unigram_evidence` is to skip."""
-_BLOCK = 512  # Tokens whose codewords stay in the cache while every slot is tried.
+_BLOCK = 2048  # Tokens whose codewords stay in the cache while every slot is tried.
 _SCAN_BLOCK = 256  # A search tests this many tokens at once, and looks at them one by one only if any passes.
 _NEGLIGIBLE = -45.0  # Nats below the best token. No prior here makes up for so many.
 
