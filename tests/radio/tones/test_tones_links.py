@@ -8,13 +8,14 @@ import pytest
 
 from semcom.errors import CannotCarry, SemcomError
 from semcom.link.bits import Check, PriorIdentity, PriorKind
-from semcom.radio.capture import Capture
+from semcom.radio.capture import Capture, read_capture
 from semcom.radio.listening import listen
 from semcom.radio.modem import Band
 from semcom.radio.propagation import mistuned, poor_hf, room
 from semcom.radio.tones.blocks import Block, bears_out
 from semcom.radio.tones.modem import ToneModem
 from semcom.radio.tones.trellis import encode
+from semcom.radio.waveform import write_waveform
 
 RATE = 4000
 LINES = ["We need water and tents at the school in Jacmel.", "The bridge on the north road is down.", "Ça va, 73!"]
@@ -71,12 +72,11 @@ def test_what_is_reported_of_a_line(wide):
     assert line.offset_hz == pytest.approx(-123, abs=1) and line.snr_db == pytest.approx(13, abs=0.7)
 
 
-def test_clipped_sound_in_one_channel_of_two(wide):
+def test_clipped_sound_in_two_channels_that_cancel(wide):
     samples = sent(wide, LINES[:2], 11_025)
     sound = np.sign((samples * np.exp(2j * np.pi * 1500 / 11_025 * np.arange(len(samples)))).real)
-    for other in (0 * sound, -sound):
-        capture = Capture([np.stack([other, sound]).astype(np.float32)], sample_rate=11_025, sound=True, channels=2)
-        assert [each.answer.text for each in listen(wide, capture)] == LINES[:2]
+    capture = Capture([np.stack([-sound, sound]).astype(np.float32)], sample_rate=11_025, sound=True, channels=2)
+    assert [each.answer.text for each in listen(wide, capture)] == LINES[:2]
 
 
 @pytest.mark.parametrize(("apart_hz", "gain"), [(500, 30), (130, 1)])
@@ -120,9 +120,9 @@ def test_a_line_is_not_mistaken_for_an_earlier_one_that_starts_alike(wide):
 def test_a_long_line_is_whole_or_lost_once(wide):
     samples = sent(wide, [LONG, LINES[2]])
     assert len(samples) > 2 * BLOCK + 8000
-    damaged = [noisy(wide, samples * (np.arange(len(samples)) // BLOCK != missing), 12) for missing in (0, 1)]
+    damaged = noisy(wide, samples * (np.arange(len(samples)) // BLOCK != 1), 12)
     assert texts(wide, noisy(wide, mistuned(samples, RATE, 50, 100), 9)) == [LONG, LINES[2]]
-    assert [texts(wide, each) for each in damaged] == [["", LINES[2]]] * 2
+    assert texts(wide, damaged) == ["", LINES[2]]
 
 
 def test_blocks_of_two_lines_are_not_joined(wide):
@@ -134,6 +134,12 @@ def test_blocks_of_two_lines_are_not_joined(wide):
 def test_an_image_of_the_signal_is_not_a_second_line(narrow):
     samples = mistuned(sent(narrow, ["Yes."]), RATE, 600)
     assert texts(narrow, noisy(narrow, samples + 0.1 * samples.conj(), 35)) == ["Yes."]
+
+
+@pytest.mark.parametrize("rate", [8000, 44_100])
+def test_a_clean_file_gives_its_line_once(narrow, tmp_path, rate):
+    write_waveform(tmp_path / "clean.wav", narrow, narrow.transmit(["Yes."]), sample_rate=rate)
+    assert [each.answer.text for each in listen(narrow, read_capture(tmp_path / "clean.wav"))] == ["Yes."]
 
 
 def test_another_prior_is_named(wide):

@@ -28,6 +28,9 @@ _WHITENING_RANGE = 1e-4
 _CRASH_SAMPLES = 24
 _CRASH_RATIO = 1.8
 """Power over 6 ms that is this far above its usual level is a crash."""
+_DITHER = 1e-4
+"""The share of the power that is added as noise. In a clean file, a resampler's image of a signal 70 dB down would
+otherwise be read as a second signal."""
 _TINY = 1e-30
 
 
@@ -42,12 +45,14 @@ class Conditioner:
         self._overlap = np.zeros(DELAY, np.complex128)
         self._spectra: list[NDArray[np.float64]] = []
         self._levels: list[float] = []
+        self._rng = np.random.default_rng(0)
 
     def feed(self, chunk: NDArray[np.complex64]) -> NDArray[np.complex64]:
         """From `CHUNK` samples to as many, `DELAY` samples late."""
-        return self._limited(self._whitened(chunk)).astype(np.complex64)
+        dither = self._rng.normal(size=2 * CHUNK).view(complex) * np.median(np.abs(chunk)) * np.sqrt(_DITHER / 2)
+        return self._limited(self._whitened(chunk + dither)).astype(np.complex64)
 
-    def _whitened(self, chunk: NDArray[np.complex64]) -> NDArray[np.complex128]:
+    def _whitened(self, chunk: NDArray[np.complex128]) -> NDArray[np.complex128]:
         """A zero-phase filter by weighted overlap-add."""
         samples = np.concatenate([self._input, chunk])
         self._input = samples[CHUNK:]

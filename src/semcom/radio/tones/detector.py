@@ -28,6 +28,8 @@ _ECHO_SYMBOLS = 8
 """A block's echoes are candidates too, up to this many symbols later."""
 _SYMBOLS_PER_SECOND, _SAVED_SYMBOLS = 50, 800
 """The allowance for other candidates that fail, in their symbols. It bounds the work that any input can cause."""
+_UNRESERVED_PILOT_EVIDENCE = 12.0
+"""In nats. A candidate with this much may use the allowance up."""
 
 
 class _View:
@@ -151,7 +153,7 @@ class ToneDetector:
         if clear:
             return not any(other.repeats(candidate, _ECHO_SYMBOLS) for other in better)
         # The fainter its pilots, the more of the allowance a candidate must leave for better ones.
-        reserve = _SAVED_SYMBOLS / 2 * max(0, 1 - candidate.pilot_evidence / 12)
+        reserve = _SAVED_SYMBOLS / 2 * max(0, 1 - candidate.pilot_evidence / _UNRESERVED_PILOT_EVIDENCE)
         return not better and self._allowance > reserve
 
     def _settle(self, block: Block) -> list[Line]:
@@ -207,11 +209,9 @@ def _explains(block: Block, loss: Block) -> bool:
     """Whether `loss` is better taken for a poor view of `block` than for a line of its own."""
     place, lost = block.candidate, loss.candidate
     better = block.verdict.whole or (block.sure and place.merit > lost.merit)
-    return (
-        better
-        and place.overlaps(lost)
-        and (place.repeats(lost, _ECHO_SYMBOLS) or lost.pilot_evidence < SURE_PILOT_EVIDENCE)
-    )
+    if lost.pilot_evidence >= SURE_PILOT_EVIDENCE:
+        return better and place.repeats(lost, _ECHO_SYMBOLS)
+    return better and (place.overlaps(lost) or _mirror_image(place).overlaps(lost))
 
 
 def _deadline(place: Candidate) -> int:
