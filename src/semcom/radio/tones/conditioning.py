@@ -60,7 +60,7 @@ class Conditioner:
         power = np.mean(np.abs(spectra[:, self._in_band]) ** 2, 0)
         gains = np.zeros(CHUNK)
         gains[self._in_band] = self._gains(power)
-        output = np.concatenate([self._overlap, np.zeros(CHUNK)])
+        output = np.pad(self._overlap, (0, CHUNK))
         for number, frame in enumerate(fft.ifft(spectra * gains) * self._window):
             output[number * _HOP :][:CHUNK] += frame
         self._overlap = output[CHUNK:]

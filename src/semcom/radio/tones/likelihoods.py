@@ -37,7 +37,7 @@ class Model(NamedTuple):
     """The log-likelihood ratio of the whole block under this model, with all tones equally likely, to noise."""
 
 
-def model_of(ratios: NDArray[np.float64]) -> Model:
+def model_of(ratios: NDArray) -> Model:
     """From the log-likelihood ratio of each cell, (slots, 101)."""
     top = ratios.max(1, keepdims=True)
     any_tone = top + np.log(np.mean(np.exp(ratios - top), 1, keepdims=True))

@@ -60,7 +60,7 @@ def likely_blocks(metrics: NDArray, least: float, size: int) -> Iterator[tuple[B
         if not rows:
             return
         bits = np.roll(digits[rows], cut, 1)[..., None] >> _PLACES.astype(np.uint8) & 1
-        yield bits.reshape(len(rows), -1), totals[rows]
+        yield bits.reshape(len(rows), -1).astype(np.uint8, copy=False), totals[rows]
         given = {digits[row].tobytes() for row in rows}
 
 
