@@ -25,21 +25,30 @@ from semcom.radio.recording import read_recording
 STORED = Path(__file__).parents[1] / "stored" / "graph-facts-1"
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
-@given(st.integers(0, 10**6), st.integers(2, 3))
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(2, 4))
 def test_the_trellis_equals_a_sum_over_all_chains(seed, length):
     generator = np.random.default_rng(seed)
-    arcs, parities = np.argwhere(generator.random((4, 3, 4)) < 0.3), generator.integers(4, size=4)
-    code = generator.permutation(4)[:3]
-    jump, landing, first = generator.dirichlet(np.ones(4), 3)
-    untyped = Prior(None, None, None, None, jump, landing, None, first)
-    prior = ChainPrior.from_weights(arcs, generator.uniform(0.1, 1, len(arcs)), 3, untyped)
-    steps = np.einsum("v,l,u->vlu", prior.jump, prior.shares, prior.landing)
-    steps[*arcs.T] += prior.chances
-    terms, words = (generator.uniform(0.01, 1, (rows, 4)).astype(np.float32) for rows in (length, length - 1))
-    chains = np.array(list(itertools.product(range(4), *[range(3), range(4)] * (length - 1))))
+    arcs, parities = np.argwhere(generator.random((3, 4, 3)) < 0.3), generator.integers(4, size=3)
+    code, (jump, landing, back, first) = generator.permutation(4), generator.dirichlet(np.ones(3), 4)
+    untyped = Prior(None, None, None, None, jump, landing, back, first)
+    prior = ChainPrior.from_weights(arcs, generator.uniform(0.1, 1, len(arcs)), 4, untyped)
+    jumps, listed = np.einsum("v,l,u->vlu", prior.jump, prior.shares, prior.landing), np.zeros((3, 4, 3))
+    listed[*arcs.T] = prior.chances
+
+    def rest(chain, at, jumped):
+        """Straight from the definition: each step goes back along a jump, or else is listed or is a jump."""
+        if at == len(chain) - 1:
+            return 1.0
+        step, turn = tuple(chain[at : at + 3]), back[chain[at]] if jumped else 0
+        returns = jumped and step[1:] == (chain[at - 1] ^ 1, chain[at - 2])
+        after = rest(chain, at + 2, False)
+        return (1 - turn) * (listed[step] * after + jumps[step] * rest(chain, at + 2, True)) + turn * returns * after
+
+    terms, words = (generator.uniform(0.01, 1, shape).astype(np.float32) for shape in [(length, 3), (length - 1, 4)])
+    chains = np.array(list(itertools.product(range(3), *[range(4), range(3)] * (length - 1))))
     v, labels, u = chains[:, :-1:2], chains[:, 1::2], chains[:, 2::2]
-    chances = prior.first[chains[:, 0]] * steps[v, labels, u].prod(1)
+    chances = np.array([first[chain[0]] * rest(chain, 0, False) for chain in chains.tolist()])
     joint = chances * terms[np.arange(length), chains[:, ::2]].prod(1)
     joint *= words[np.arange(length - 1), code[labels] ^ parities[v] ^ parities[u]].prod(1)
     posteriors = [np.bincount(cells, joint) / joint.sum() for cells in chains.T]

@@ -27,6 +27,8 @@ _SHORT_BURST = 64
 """In symbols. A longer burst gives its SNR to within 1 dB, so other SNRs need not be tried."""
 _NEGLIGIBLE = 14.0
 """In nats. A hypothesis this far below the best has under a millionth of its weight, and is not decoded."""
+_PAST_THE_PEAK = 3.0
+"""In nats. Once an SNR is this far below the best, those beyond it add too little to be tried."""
 
 
 @dataclass(frozen=True)
@@ -110,18 +112,30 @@ def _hypotheses(burst: Burst, symbols: int, on_pilots: float, estimate: float, s
     `on_pilots` is the burst's correlation with its known symbols, and `signs` are the log priors of +h and -h.
     """
     snr = (math.hypot(1, estimate) - 1) / 2 or 1e-18  # The inverse of gain = 2 sqrt(snr (1 + snr)).
-    levels, (lowest, highest) = [(estimate, snr)], _SNR_RANGE_DB
-    if symbols <= _SHORT_BURST:
-        snr_db = 10 * math.log10(snr)
-        steps = range(math.ceil((lowest - snr_db) / _SNR_STEP_DB), math.floor((highest - snr_db) / _SNR_STEP_DB) + 1)
-        others = (snr * 10 ** (step * _SNR_STEP_DB / 10) for step in sorted(steps, key=abs) if step)
-        levels += [(2 * math.sqrt(other * (1 + other)), other) for other in others]
+    lowest, highest = _SNR_RANGE_DB
     log_prior = math.log((1 - _NOISE_ALONE) * _SNR_STEP_DB / (highest - lowest))
-    found, best = [], -math.inf
-    for size, level in levels:
+    found: list[_Hypothesis] = []
+    best = -math.inf
+
+    def decode(size: float, level: float) -> float:
+        """Add the plausible signs at one SNR, and return their best log evidence."""
+        nonlocal best
+        own = -math.inf
         for gain, log_sign in zip((size, -size), signs, strict=True):
             log_weight = log_prior + log_sign + log_energy_terms(level, symbols) + gain * on_pilots
             if log_weight + burst.log_bound(gain) > best - _NEGLIGIBLE:
                 found.append(_Hypothesis(gain, log_weight, burst.read(gain)))
-                best = max(best, found[-1].log_evidence)
+                own = max(own, found[-1].log_evidence)
+                best = max(best, own)
+        return own
+
+    decode(estimate, snr)
+    snr_db = 10 * math.log10(snr)
+    steps = range(math.ceil((lowest - snr_db) / _SNR_STEP_DB), math.floor((highest - snr_db) / _SNR_STEP_DB) + 1)
+    lower, higher = [step for step in reversed(steps) if step < 0], [step for step in steps if step > 0]
+    for side in (lower, higher) if symbols <= _SHORT_BURST else ():
+        for step in side:
+            level = snr * 10 ** (step * _SNR_STEP_DB / 10)
+            if decode(2 * math.sqrt(level * (1 + level)), level) < best - _PAST_THE_PEAK:
+                break
     return found

@@ -48,7 +48,7 @@ class TrainedGraph(Contents):
     @cached_property
     def typed(self) -> TypedRule | None:
         """The rule for facts, if the system learned relations."""
-        return TypedRule(self.terms, self.relations, self.arrays) if self.relations else None
+        return TypedRule(self.terms, self.relations, self.arrays, self.prior) if self.relations else None
 
     def score(self, rows: Iterable[Sequence[str]]) -> Floats:
         """A number for each row of names, which is higher where the link or the fact is more likely.

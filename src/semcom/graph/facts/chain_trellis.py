@@ -2,6 +2,7 @@
 
 A branch (v, l, u) is seen through the word `code[l] ^ parity[v] ^ parity[u]`. The branches that the prior does not
 list are too many to visit, but their likelihood depends on v and u only through the parities, and is summed by those.
+Such a branch may be walked straight back, which is a skip from position t to t + 2, as in `semcom.graph.trellis`.
 """
 
 import numpy as np
@@ -20,36 +21,61 @@ def chain_marginals(prior: ChainPrior, code: Ints, parities: Ints, terms: Floats
 
     Each row's largest must be near 1. The decisions alternate between a term and a label.
     """
-    patterns = np.arange(words.shape[1])
-    crossed, by_label = patterns[:, None] ^ patterns, code[:, None] ^ patterns
-    # `jumps[t, x]` is the likelihood of an unlisted branch at t between terms whose parities differ by x.
-    jumps = np.stack([prior.shares @ row[by_label] for row in words.astype(float)])
-    forward, scales = np.empty(terms.shape), np.empty(len(terms))
-    leaving, forward[0] = np.zeros(jumps.shape), prior.first
-    for t, likelihoods in enumerate(terms):
+    last, size = len(terms) - 1, words.shape[1]
+    crossed, inverse = np.arange(size)[:, None] ^ np.arange(size), np.arange(len(code)) ^ 1
+    staying, returning = prior.landing * (1 - prior.back), prior.landing * prior.back
+
+    def by_parity(weights: Floats) -> Floats:
+        return np.bincount(parities, weights, size)
+
+    def across(branches: Floats, weights: Floats) -> Floats:
+        """From weights by parity at one end of (labels, parity difference) branches, to each term at the other end."""
+        return (branches.sum(0)[crossed] @ weights)[parities]
+
+    def jumps(t: int) -> Floats:
+        """(labels, parity difference): the weight of an unlisted branch after position t."""
+        return prior.shares[:, None] * words[t].astype(float)[crossed[code]]
+
+    def trips(t: int) -> Floats:
+        """The same for one that is then walked straight back."""
+        return jumps(t) * words[t + 1][crossed[code[inverse]]]
+
+    forward, scales = np.empty(terms.shape), np.ones(len(terms))
+    leaving, turning, forward[0] = np.zeros((last, size)), np.zeros((last, size)), prior.first
+    for t in range(last + 1):
         if t:
-            leaving[t - 1] = np.bincount(parities, forward[t - 1] * prior.jump, len(patterns))
-            forward[t] = (jumps[t - 1][crossed] @ leaving[t - 1])[parities] * prior.landing
+            leaving[t - 1] = by_parity(forward[t - 1] * prior.jump)
+            forward[t] = across(jumps(t - 1), leaving[t - 1]) * (staying if t < last else prior.landing)
             _push(prior, code, parities, words[t - 1], forward[t - 1], forward[t])
-        forward[t] *= likelihoods
+        if t > 1:
+            turning[t - 1] = by_parity(returning * terms[t - 1]) / scales[t - 1]
+            forward[t] += forward[t - 2] * prior.jump * across(trips(t - 2), turning[t - 1])
+        forward[t] *= terms[t]
         scales[t] = max(forward[t].sum(), 1e-300)
         forward[t] /= scales[t]
 
-    backward, decisions = np.ones(terms.shape[1]), [_mode(forward[-1])]
-    for t in range(len(terms) - 2, -1, -1):
-        ahead = backward * terms[t + 1] / scales[t + 1]
-        arriving = np.bincount(parities, ahead * prior.landing, len(patterns))
-        backward = (jumps[t][crossed] @ arriving)[parities] * prior.jump
-        labels = prior.shares * (words[t][by_label] @ (arriving[crossed] @ leaving[t]))
-        _pull(prior, code, parities, words[t], forward[t], ahead, backward, labels)
-        decisions += [_mode(labels), _mode(forward[t] * backward)]
-    cells, chances = zip(*reversed(decisions), strict=True)
-    return Marginals(np.array(cells), np.array(chances), float(np.log(scales).sum()))
-
-
-def _mode(weights: Floats) -> tuple[int, float]:
-    best = int(weights.argmax())
-    return best, float(weights[best] / max(weights.sum(), 1e-300))
+    # Going back, each row of `forward` becomes that position's posterior. `ahead` is the weight of all that follows
+    # from entering each term at t + 1, and `beyond` the same at t + 2.
+    labels, ahead, beyond = np.zeros((last, len(code))), terms[last] / scales[last], np.zeros(terms.shape[1])
+    for t in range(last - 1, -1, -1):
+        arriving = by_parity(ahead * (staying if t + 1 < last else prior.landing))
+        backward = across(jumps(t), arriving) * prior.jump
+        labels[t] = jumps(t) @ (arriving[crossed] @ leaving[t])
+        if t + 1 < last:
+            home = by_parity(forward[t] * prior.jump * beyond)
+            backward += prior.jump * beyond * across(trips(t), turning[t + 1])
+            forward[t + 1] += returning * terms[t + 1] * across(trips(t), home) / scales[t + 1]
+            there_and_back = trips(t) @ (turning[t + 1][crossed] @ home)
+            labels[t] += there_and_back
+            labels[t + 1] += there_and_back[inverse]
+        _pull(prior, code, parities, words[t], forward[t], ahead, backward, labels[t])
+        forward[t] *= backward
+        ahead, beyond = backward * terms[t] / scales[t], ahead
+    cells, chances = np.zeros(2 * last + 1, np.int64), np.zeros(2 * last + 1)
+    for place, posteriors in enumerate((forward, labels)):
+        cells[place::2] = posteriors.argmax(1)
+        chances[place::2] = posteriors.max(1) / np.maximum(posteriors.sum(1), 1e-300)
+    return Marginals(cells, chances, float(np.log(scales).sum()))
 
 
 @compiled()

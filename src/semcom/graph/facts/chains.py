@@ -4,6 +4,7 @@ Each term has its usual word. Each relation has `ceil(log2(2 R))` bits: its word
 side. Given its terms a relation is nearly known, so most of those bits act as a check on the two terms.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -81,6 +82,7 @@ class ChainPrior(NamedTuple):
     """A Markov chain on the terms, whose likely arcs are listed as sparse rows.
 
     It goes from `v` by the label `l` to `u` with that arc's listed chance, if any, plus `jump[v] shares[l] landing[u]`.
+    The second kind of step reveals a fact, so the next one goes straight back along it with the chance `back[u]`.
     """
 
     starts: NDArray[np.int32]
@@ -91,6 +93,7 @@ class ChainPrior(NamedTuple):
     shares: Floats
     landing: Floats
     first: Floats
+    back: Floats
 
     @classmethod
     def from_weights(cls, arcs: Ints, weights: Floats, labels: int, untyped: Prior) -> "ChainPrior":
@@ -102,28 +105,37 @@ class ChainPrior(NamedTuple):
         shares = np.bincount(arcs[:, 1], weights, labels) + 1
         numbers = np.append(0, np.bincount(arcs[:, 0], minlength=count).cumsum()), arcs[order, 2], arcs[order, 1]
         starts, targets, listed = (each.astype(np.int32) for each in numbers)
-        rest = (chances[order], jump, shares / shares.sum(), untyped.landing, untyped.first)
+        rest = (chances[order], jump, shares / shares.sum(), untyped.landing, untyped.first, untyped.back)
         return cls(starts, targets, listed, *(each.astype(np.float32) for each in rest))
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray], terms: int, labels: int) -> "ChainPrior":
+    def from_arrays(cls, arrays: Mapping[str, NDArray], labels: int, untyped: Prior) -> "ChainPrior":
         """Raises ValueError unless the arrays fit together, since compiled code will index them."""
         starts, targets, listed = (arrays[name].astype(np.int32, casting="equiv") for name in cls._fields[:3])
-        chances = [arrays[name].astype(np.float32, casting="equiv") for name in cls._fields[3:]]
-        check_rows("the chains' prior", starts, terms, targets, listed, chances[0])
+        chances, jump, shares = (arrays[name].astype(np.float32, casting="equiv") for name in cls._fields[3:6])
+        terms = len(untyped.jump)
+        check_rows("the chains' prior", starts, terms, targets, listed, chances)
         check_indices("the chains' prior", np.stack([targets, listed], 1), terms, labels)
-        if [each.shape for each in chances[1:]] != [(terms,), (labels,), (terms,), (terms,)]:
+        if (jump.shape, shares.shape) != ((terms,), (labels,)):
             raise ValueError("the chains' prior is for other terms or relations")
-        onward = np.bincount(np.arange(terms).repeat(np.diff(starts)), chances[0], terms) + chances[1]
-        totals = [*onward, *(each.sum(dtype=float) for each in chances[2:])]
-        if any((each < 0).any() for each in chances) or not np.allclose(totals, 1, atol=1e-3):
+        totals = np.append(np.bincount(np.arange(terms).repeat(np.diff(starts)), chances, terms) + jump, shares.sum())
+        if any((each < 0).any() for each in (chances, jump, shares)) or not np.allclose(totals, 1, atol=1e-3):
             raise ValueError("the chances of the chains' prior do not add up to 1")
-        return cls(starts, targets, listed, *chances)
+        return cls(starts, targets, listed, chances, jump, shares, untyped.landing, untyped.first, untyped.back)
+
+    def arrays(self) -> dict[str, NDArray]:
+        """What is stored: all that is not taken from the untyped prior."""
+        return dict(zip(self._fields[:6], self, strict=False))
 
     def log_chance(self, terms: Ints, labels: Ints) -> float:
         """The log of the prior probability of one chain."""
-        steps = self.jump[terms[:-1]].astype(float) * self.shares[labels] * self.landing[terms[1:]]
+        total, free, bound = math.log(float(self.first[terms[0]]) + 1e-300), 1.0, 0.0
         for t, (v, label, u) in enumerate(zip(terms, labels, terms[1:], strict=False)):
             row = slice(*self.starts[v : v + 2])
-            steps[t] += self.chances[row][(self.targets[row] == u) & (self.labels[row] == label)].sum()
-        return float(np.log(np.append(steps, self.first[terms[0]]) + 1e-300).sum())
+            listed = float(self.chances[row][(self.targets[row] == u) & (self.labels[row] == label)].sum())
+            jump, back = float(self.jump[v]) * float(self.shares[label] * self.landing[u]), float(self.back[u])
+            returned = bound if t and (u, label) == (terms[t - 1], labels[t - 1] ^ 1) else 0.0
+            free, bound = free * (listed + jump * (1 - back)) + returned, free * jump * back
+            scale = free + bound + 1e-300
+            total, free, bound = total + math.log(scale), free / scale, bound / scale
+        return total

@@ -34,7 +34,7 @@ def typed_arrays(rule: FactRule, untyped: Prior) -> dict[str, NDArray]:
     )
     weights = np.append(np.ones(len(known)), expit(rule.support(as_facts(suggested))))
     chains = ChainPrior.from_weights(np.concatenate([known, suggested]), weights, 2 * evidence.relations, untyped)
-    arrays = rule.arrays() | {f"chains.{name}": array for name, array in chains._asdict().items()}
+    arrays = rule.arrays() | {f"chains.{name}": array for name, array in chains.arrays().items()}
     return {f"facts.{name}": array for name, array in arrays.items()}
 
 
@@ -45,6 +45,7 @@ class TypedRule:
     terms: Terms
     relations: Terms
     arrays: Mapping[str, NDArray]
+    untyped: Prior
 
     @cached_property
     def rule(self) -> FactRule:
@@ -54,7 +55,7 @@ class TypedRule:
     @cached_property
     def chains(self) -> ChainPrior:
         """The receiver's prior for a chain of facts."""
-        return ChainPrior.from_arrays(under("facts.chains", self.arrays), len(self.terms), len(self.labels))
+        return ChainPrior.from_arrays(under("facts.chains", self.arrays), len(self.labels), self.untyped)
 
     @cached_property
     def labels(self) -> Terms:
