@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 import semcom
@@ -47,3 +49,12 @@ def test_the_files_behind_a_name():
 def test_channels_and_systems_refuse_what_they_would_misread(make):
     with pytest.raises(semcom.SemcomError):
         make()
+
+
+def test_side_information_alone_keeps_two_systems_apart():
+    rows = semcom.evaluate(
+        ["lm-exact", "lm-exact+csi", "lm-exact+csi"], ["ships at noon"], ["awgn"], [20], per_message=True
+    )
+    assert [row.system for row in rows] == ["lm-exact", "lm-exact #1", "lm-exact #2"]
+    (difference,) = semcom.differences([rows[0], replace(rows[1], system="lm-exact")])
+    assert difference.system == "lm-exact; given true CSI minus lm-exact"

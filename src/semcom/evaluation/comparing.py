@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from semcom.errors import require
+from semcom.evaluation.naming import with_side_information
 from semcom.evaluation.outage import OUTAGE
 from semcom.evaluation.rows import MESSAGE_COLUMNS, Result, Results
 from semcom.intervals import Estimate, Floats, Score, Tally, over_seeds
@@ -32,6 +33,8 @@ def differences(results: Sequence[Result], against: str | None = None) -> Result
     ('huffman-cc minus fixed-cc', '0.000 ±0.161')
     """
     rows = [row for row in results if not row.system.startswith(OUTAGE)]
+    if len({(row.system, row.side_information) for row in rows}) > len({row.system for row in rows}):
+        rows = [replace(row, system=with_side_information(row.system, row.side_information)) for row in rows]
     names = list(dict.fromkeys(row.system for row in rows))
     require(len(names) > 1, "differences need at least two systems")
     against = against or names[0]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from semcom.link.system import System
+from semcom.link.system import SideInformation, System
 
 
 def distinct_names(systems: Sequence[System], folders: Sequence[Path | None] = ()) -> list[str]:
@@ -18,12 +18,18 @@ def distinct_names(systems: Sequence[System], folders: Sequence[Path | None] = (
         (system.name, folder.resolve().parts if folder else ()) for system, folder in zip(systems, folders, strict=True)
     ]
     names = [_with_path(name, own, {path for other, path in placed if other == name}) for name, own in placed]
-    totals, seen = Counter(names), Counter[str]()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(f"{name} #{seen[name]}" if totals[name] > 1 else name)
+    # Side information stands beside every name, so it already tells `X+csi` from `X`.
+    keys = [(name, system.side_information) for name, system in zip(names, systems, strict=True)]
+    totals, seen, distinct = Counter(keys), Counter[tuple[str, SideInformation]](), []
+    for name, key in zip(names, keys, strict=True):
+        seen[key] += 1
+        distinct.append(f"{name} #{seen[key]}" if totals[key] > 1 else name)
     return distinct
+
+
+def with_side_information(name: str, side_information: str) -> str:
+    """A name for places that have no column for side information, as `lm-map; given true CSI`."""
+    return name if side_information == "none" else f"{name}; given {side_information}"
 
 
 def _with_path(name: str, own: tuple[str, ...], paths: set[tuple[str, ...]]) -> str:

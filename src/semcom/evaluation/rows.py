@@ -106,7 +106,8 @@ class Results(list[Result]):
         entries = []
         for row in self:
             require(row.each, f"{row.system}: its messages were not kept; evaluate with per_message=True")
-            about = {name: row.flat()[name] for name in ("system", "channel", "snr_db", "symbols_per_word", "seed")}
+            columns = ("system", "side_information", "channel", "snr_db", "symbols_per_word", "seed")
+            about = {name: row.flat()[name] for name in columns}
             each = row.each or {}
             entries += [about | dict(zip(each, values, strict=True)) for values in zip(*each.values(), strict=True)]
         return entries

@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
 from semcom.errors import CannotCarry
-from semcom.evaluation.naming import distinct_names
+from semcom.evaluation.naming import distinct_names, with_side_information
 from semcom.graph.trained import TrainedGraph
 from semcom.link.messages import TEXT
 from semcom.link.simulation import fade_db, receive, transmit
@@ -28,15 +28,8 @@ class TextCrossing(Crossing):
 
 def by_name(systems: Sequence[System]) -> dict[str, System]:
     """The systems in their order, under names that differ and that say what each receiver is given."""
-    given = [str(system.side_information) for system in systems]
-    names = {
-        side: iter(distinct_names([system for system in systems if str(system.side_information) == side]))
-        for side in given
-    }
-    return {
-        next(names[side]) + ("" if side == "none" else f"; given {side}"): system
-        for system, side in zip(systems, given, strict=True)
-    }
+    named = zip(distinct_names(systems), systems, strict=True)
+    return {with_side_information(name, str(system.side_information)): system for name, system in named}
 
 
 def text_view(system: System, graph: TrainedGraph, asked: TextCrossing) -> dict[str, Any]:
