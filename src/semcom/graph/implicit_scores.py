@@ -2,14 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from semcom.errors import require
+from semcom.files import read_lines
 from semcom.graph.graph import Graph, Ints, adjacency
+from semcom.graph.options import GraphOptions
+from semcom.graph.reading.formats import format_by_name
 from semcom.graph.reading.load import load_graph
+from semcom.graph.reading.tables import cell_rows
 from semcom.graph.recogniser import trusted_units
 from semcom.graph.rules import CERTAIN
 from semcom.graph.terms import UNSEEN, bits_for
@@ -42,7 +47,7 @@ class ImplicitTask:
         self._trained, self._top, self._carries = trained, top, carries
         self._understood = lru_cache(_REMEMBERED_LINES)(self._understand)
         trained.interpret("", top, new=True, carries=carries)  # Refuses what cannot be done before any sweep starts.
-        self._held_out = _new_links(trained, load_graph(held_out))
+        self._held_out = _new_links(trained, load_graph(held_out, _reading(trained, held_out)))
 
     def scores(self, beside: Callable[[], Any]) -> Callable[[], "ImplicitScores"]:
         """What makes each row's scores: those that `beside` makes, such as `TextScores`, and the implicit ones."""
@@ -96,6 +101,15 @@ class ImplicitScores:
             "implicit_symbols": tally.estimate(lambda mean: bits * mean[_TRUE], False, [*extremes, [0, 0, 0]]),
             "saved_symbols": tally.estimate(lambda mean: bits * mean[_FOUND], False, extremes),
         }
+
+
+def _reading(trained: TrainedGraph, held_out: Any) -> GraphOptions:
+    """A few triples may share no names, and so not show their layout. A known relation in the middle does."""
+    if isinstance(held_out, str | Path) and Path(held_out).is_file() and format_by_name(Path(held_out)) == "auto":
+        first = next(cell_rows(read_lines(held_out), str(held_out))[0], None)
+        if first and len(first.cells) == 3 and trained.relations.find(first.cells[1]) != UNSEEN:
+            return GraphOptions(header="no", columns=("1", "3"), relation="2")
+    return GraphOptions()
 
 
 def _new_links(trained: TrainedGraph, held_out: Graph) -> sparse.csr_array:
