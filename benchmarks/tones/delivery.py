@@ -24,9 +24,9 @@ PRETRAINED = "HuggingFaceTB/SmolLM2-135M"
 PLAN = {
     "tones": (Tones, 100, {"noise": (24, 25), "poor HF": (27, 28.5, 30), "room": (29, 31, 40)}),
     "datac4": (Datac4, 50, {"noise": (38, 39, 40), "poor HF": (42, 44, 46), "room": (40, 55)}),
-    "ggwave": (Ggwave, 25, {"noise": (48, 51, 54), "room": (40, 54, 60)}),
+    "ggwave": (Ggwave, 25, {"noise": (48, 51, 54), "room": (40, 54, 60, 70)}),
     "tones --bandwidth 500": (lambda: Tones(bandwidth_hz=500), 50, {"noise": (25,), "poor HF": (28.5,)}),
-    "tones --pretrained": (lambda: Tones(PRETRAINED), 50, {"noise": (24.5,), "poor HF": (28,)}),
+    "tones --pretrained": (lambda: Tones(PRETRAINED), 50, {"noise": (23.5, 24.5), "poor HF": (26.5, 28)}),
 }
 """For each modem: how to make it, the number of lines, and the energies in dB for each channel."""
 
