@@ -26,7 +26,7 @@ def chain_marginals(prior: ChainPrior, code: Ints, parities: Ints, terms: Floats
     staying, returning = prior.landing * (1 - prior.back), prior.landing * prior.back
 
     def by_parity(weights: Floats) -> Floats:
-        return np.bincount(parities, weights, size)
+        return np.bincount(parities, weights, size).astype(float)
 
     def across(branches: Floats, weights: Floats) -> Floats:
         """From weights by parity at one end of (labels, parity difference) branches, to each term at the other end."""
