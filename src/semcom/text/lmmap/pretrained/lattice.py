@@ -63,5 +63,5 @@ class Lattice:
             forward = np.bincount(edges.targets[kept], edges.shares[kept])
             own = kept * edges.shares * (states[: len(forward)] / forward)[edges.targets]
             posteriors.append(own if only is None else own * (edges.tokens == only[t]))
-            states = np.bincount(edges.sources, posteriors[-1], self.slots[t - 1].targets.max() + 1)
+            states = np.bincount(edges.sources, posteriors[-1], self.slots[t - 1].targets.max() + 1).astype(float)
         return posteriors[::-1]

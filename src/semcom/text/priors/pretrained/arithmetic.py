@@ -78,7 +78,7 @@ def length(row: Floats) -> np.float32:
     peak = np.int32(top).view(np.float32)
     if peak < F32(_NEGLIGIBLE_PEAK):
         return F32(0)
-    gain, total = F32(2**20) / peak, 0
+    gain, total = F32(2**20) / peak, np.int64(0)
     for i in range(len(row)):
         level = np.int64(np.int32(row[i] * gain))
         total += level * level
@@ -98,7 +98,7 @@ def quantise(row: Floats, levels: NDArray[np.int16]) -> np.float32:
 @compiled()
 def exponentiate(row: Floats, top: np.float32) -> np.float32:
     """Overwrite `row` with exp(row - top), where no element exceeds `top`. Returns the sum, taken in integers."""
-    total = 0
+    total = np.int64(0)
     for i in range(len(row)):
         value = exp(row[i] - top)
         row[i] = value

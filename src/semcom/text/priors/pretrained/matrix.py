@@ -79,9 +79,9 @@ def multiply(vectors: Floats, matrix: Matrix) -> Floats:
         width = min(PANEL, outputs - start)
         for first in range(0, count, TILE):
             if count - first <= 2:
-                _tile(levels, first, weights, sums, 2)
+                _tile(levels, first, weights, sums, 2)  # type: ignore[call-arg]
             else:
-                _tile(levels, first, weights, sums, TILE)
+                _tile(levels, first, weights, sums, TILE)  # type: ignore[call-arg]
             for i in range(min(TILE, count - first)):
                 row, step = np.uint64(first + i), steps[first + i]
                 for j in range(width):  # Unsigned indices need no test for wrapping, which lets the loop vectorise.

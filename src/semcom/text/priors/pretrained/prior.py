@@ -103,7 +103,7 @@ class PretrainedPrior:
 @compiled()
 def _counts(probabilities: Floats) -> NDArray[np.int64]:
     """Each token's counts: one, and its share of the rest of `TOTAL`. The shares are normalised in integers."""
-    counts, total = np.empty(len(probabilities), np.int64), 1
+    counts, total = np.empty(len(probabilities), np.int64), np.int64(1)
     for v in range(len(counts)):
         total += np.int32(probabilities[v] * np.float32(2**30)) + 1  # Rounded up, so the counts never exceed `TOTAL`.
     scale = (TOTAL - len(counts)) * 2.0**30 / total

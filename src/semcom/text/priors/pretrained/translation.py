@@ -111,11 +111,11 @@ def _walk(ngram: NgramPrior, state: int, tokens: Indices) -> tuple[int, float]:
     """The state after `tokens`, and their probability."""
     chance = 1.0
     for token in tokens:
-        node, reach, probability = np.int64(state), 1.0, 0.0
+        node, reach, probability = int(state), 1.0, 0.0
         while node:
             child = find_child(ngram, node, token)
             probability += reach * np.float64(ngram.weight[child]) if child else 0.0
-            reach, node = reach * np.float64(ngram.backoff[node]), np.int64(ngram.suffix[node])
+            reach, node = reach * np.float64(ngram.backoff[node]), int(ngram.suffix[node])
         probability += reach * np.float64(ngram.weight[find_child(ngram, node, token)])
         state, chance = next_state(ngram, state, token), max(chance * probability, _LEAST_CHANCE)
     return state, chance
@@ -127,7 +127,7 @@ def _chances_of_rest(ngram: NgramPrior, spellings: Indices, starts: Indices) -> 
     chances = np.zeros(len(starts) - 1)
     for v in range(len(chances)):
         if starts[v + 1] - starts[v] > 1:
-            first = np.int64(find_child(ngram, np.int64(0), spellings[starts[v]]))
+            first = 1 + int(spellings[starts[v]])  # The node of that token alone.
             chances[v] = _walk(ngram, first, spellings[starts[v] + 1 : starts[v + 1]])[1]
     return chances
 
@@ -149,18 +149,18 @@ def _predict(
     for token in np.flatnonzero(sums > _WORTH_JOINING):
         if tables.joined_starts[token] < tables.joined_starts[token + 1]:
             whole = sums[token]
-            state = next_state(ngram, after, token)
+            state = next_state(ngram, after, int(token))
             for v in tables.joined[tables.joined_starts[token] : tables.joined_starts[token + 1]]:
                 rest = tables.spellings[tables.starts[v] + 1 : tables.starts[v + 1]]
                 taken = min(sums[token], whole * _walk(ngram, state, rest)[1])
                 row[v] += _flushed(taken)
                 sums[token] -= taken
     first = tables.first
-    for token in range(len(sums)):
-        row[first[token]] += _flushed(sums[token])
-    reach, node = 1.0, np.int64(after)
+    for i in range(len(sums)):
+        row[first[i]] += _flushed(sums[i])
+    reach, node = 1.0, int(after)
     while node:
-        reach, node = reach * np.float64(ngram.backoff[node]), np.int64(ngram.suffix[node])
+        reach, node = reach * np.float64(ngram.backoff[node]), int(ngram.suffix[node])
     return reach
 
 

@@ -51,7 +51,8 @@ class Tree:
 
     def _move(self, kept: Indices, capacity: int) -> None:
         """Copy some nodes to the start of new arrays, a layer at a time so as never to hold two whole caches."""
-        for arrays in (self.levels, self.steps):
+        caches: tuple[list, list] = (self.levels, self.steps)
+        for arrays in caches:
             for i, old in enumerate(arrays):
                 arrays[i] = np.empty((capacity, *old.shape[1:]), old.dtype)
                 arrays[i][: len(kept)] = old[kept]
