@@ -33,6 +33,7 @@ from semcom.text.scores import bleu1
 RESULTS = Path(__file__).parents[1] / "results" / "pretrained"
 FOLDERS = {"disaster": "messages/disaster", "everyday": "messages/everyday", "europarl": "europarl"}
 EXAMPLES = 30
+SEARCH_LINES = {"disaster": 60, "europarl": 100}
 BITS_LINES = {"disaster": 500, "everyday": 500, "europarl": 300}
 
 
@@ -58,14 +59,14 @@ def bits(data):
 def search(data):
     """Disaster messages get the energy of 12 symbols a word at 2 dB, whatever a system's own rate."""
     systems = [semcom.load_system("lm-map"), semcom.load_system("lm-map", pretrained=RECOMMENDED)]
-    for text, count, channel in (("disaster", 100, semcom.AWGN()), ("europarl", 150, semcom.Rayleigh())):
-        lines, first = lines_of(data, text, "test", count), None
+    for text, channel in (("disaster", semcom.AWGN()), ("europarl", semcom.Rayleigh())):
+        lines, first = lines_of(data, text, "test", SEARCH_LINES[text]), None
         for system in systems:
             rate = sum(map(len, system.transmitter.transmit(lines))) / sum(len(line.split()) for line in lines)
             snr_db = 2 + 10 * np.log10(12 / rate) if text == "disaster" else 0.0
             start = time.process_time()
             pairs = list(zip(lines, semcom.simulate(system, lines, channel, snr_db), strict=True))
-            seconds = (time.process_time() - start) / count
+            seconds = (time.process_time() - start) / len(lines)
             scores = np.array([bleu1(line, answer.text) for line, answer in pairs])
             first = scores if system is systems[0] else first
             yield {
@@ -117,15 +118,16 @@ def through_transformers(lines):
 
 
 def timed(send, receive, lines):
-    """One line is the mean of five, each alone."""
+    """One line is the mean of five, each alone. On one thread the clock is CPU time, which other programs disturb less."""
+    clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
     receive(send(lines[:1]))
     figures = {}
     for name, batches in (("one", list(chunks(lines[:5], 1))), ("all", [lines])):
-        times = [time.perf_counter()]
+        times = [clock()]
         codes = list(map(send, batches))
-        times.append(time.perf_counter())
+        times.append(clock())
         list(map(receive, codes))
-        seconds = np.diff([*times, time.perf_counter()]) / len(batches)
+        seconds = np.diff([*times, clock()]) / len(batches)
         figures |= {f"send_{name}_s": round(seconds[0], 3), f"receive_{name}_s": round(seconds[1], 3)}
     return figures | {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}
 
@@ -147,4 +149,4 @@ if __name__ == "__main__":
     for row in {"bits": bits, "search": search, "speed": speed}[part](Path(sys.argv[2])):
         print(row, flush=True)
         rows.append(row)
-    write_json(RESULTS / f"{part}.json", rows)
+        write_json(RESULTS / f"{part}.json", rows)

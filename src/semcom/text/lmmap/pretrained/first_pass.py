@@ -24,6 +24,9 @@ from semcom.text.priors.pretrained.model import Predictor
 from semcom.text.tokens import as_line
 
 _SURPRISAL_IN_CONTEXT = 0.6  # A token's mean surprisal, as a share of that by its frequency alone.
+_NGRAM_NATS = 4.0
+"""The lean toward the n-gram. In a deep fade the evidence cannot tell the priors apart, and on validation lines from
+-13 to -6 dB this lean gave 0.03 more BLEU-1."""
 _END_FREQUENCY = 0.05  # Lines have about twenty tokens.
 
 
@@ -55,12 +58,12 @@ class FirstPass:
         self._counted = LmMapReceiver(Spelling([pieces[token] for token in self._firsts]), framing, counted, None)
 
     def __call__(self, receptions: Receptions, count: int) -> list[Decision]:
-        """The reading with the more evidence, as a decision for each segment, in the model's tokens."""
+        """The better reading by its evidence, as a decision for each segment, in the model's tokens."""
         independent = self._independent.read_segments(receptions, count)
         if min(each.posterior[:, 0].mean() for each in independent) > DOUBT:  # The signal is strong.
             return independent
         counted = self._counted.read_segments(receptions, count)
-        if sum(each.evidence for each in counted) < sum(each.evidence for each in independent):
+        if sum(each.evidence for each in counted) + _NGRAM_NATS < sum(each.evidence for each in independent):
             return independent
         return [replace(each, rivals=self._firsts[each.rivals]) for each in counted]
 
