@@ -118,7 +118,7 @@ def through_transformers(lines):
 
 
 def timed(send, receive, lines):
-    """One line is the mean of five, each alone. On one thread the clock is CPU time, which other programs disturb less."""
+    """One line is the mean of five, each alone. On one thread the clock is CPU time, which load disturbs less."""
     clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
     receive(send(lines[:1]))
     figures = {}
