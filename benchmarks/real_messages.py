@@ -74,6 +74,17 @@ def measure(key, system, data):
     return found
 
 
+def draw(folder):
+    labels = {
+        "lm-exact + SmolLM2-135M": "lm-exact, pretrained",
+        "lm-exact": "lm-exact",
+        "lm-ldpc": "lm-ldpc",
+        "lm-map + checksum": "lm-map",
+    }
+    rows = [row for name in labels for row in semcom.read_results(folder / "awgn.json") if row.system == name]
+    semcom.plot(rows, folder / "awgn.png", "exact", x="energy", labels=labels)
+
+
 def main(data, folder, pattern=""):
     for key, load in loaders(Path(data)).items():
         if re.search(pattern, key):
@@ -82,6 +93,7 @@ def main(data, folder, pattern=""):
                 path = Path(folder) / f"{name}.json"
                 kept = [row for row in semcom.read_results(path) if row.system != system.name] if path.exists() else []
                 semcom.write_results(kept + rows, path)
+    draw(Path(folder))
 
 
 if __name__ == "__main__":
