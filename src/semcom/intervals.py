@@ -98,7 +98,7 @@ class Tally:
             # A Poisson count's squared mean over its variance is the number of events.
             events = (end - value) ** 2 / variance if share and variance > 0 and 0 < bound < 1 else math.inf
             if 0 < value < 1 and events < _FEW_EVENTS:
-                bound = _bound(score, rows, shares, extremes, side, _poisson_critical_value(events) / self.count)
+                bound = _bound(score, rows, shares, extremes, side, _poisson_critical_value(float(events)) / self.count)
             bounds.append(bound)
         return Estimate(value, min(value, bounds[0]), max(value, bounds[1]))
 

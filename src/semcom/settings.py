@@ -5,12 +5,13 @@ import math
 import numbers
 import types
 import typing
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal
 
 from semcom.errors import require
 
-_type_hints = cache(typing.get_type_hints)
+_type_hints: Callable[[type], dict[str, Any]] = cache(typing.get_type_hints)
 
 
 def check_setting(name: str, value: object, annotation: Any) -> None:

@@ -165,3 +165,12 @@ def test_the_stored_recordings(cli, lm_exact):
     lines = (stored / "lines.txt").read_text("utf-8").splitlines()
     sent = torch.cat(semcom.transmit(lm_exact, lines))
     assert torch.equal(sent, torch.cat(list(semcom.read_recording(stored / "standard").bursts())))
+
+
+@pytest.mark.parametrize("name", ["lm_exact", "lm_map"])
+def test_threads_change_no_answer(request, monkeypatch, sentences, name):
+    system = request.getfixturevalue(name)
+    seen = heard(system, sentences[:40], semcom.Rayleigh(), 3)
+    alone = [semcom.receive(system, [each])[0] for each in seen]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    assert semcom.receive(system, seen) == alone

@@ -39,9 +39,9 @@ class Experiment:
             for row in study.rows(each):
                 key = Key("bleu1", each.full_label, each.channel, row.snr_db)
                 points.append(Point(key, row.scores["bleu1"], row.messages, 1))
-            for row in study.log(each.model) if each.model and not each.withhold_csi else []:
-                key = Key("validation loss", each.full_label, each.channel, row["step"])
-                loss, margin = row["valid_loss"], row.get("valid_loss_margin", 0.0)  # Older logs have none.
+            for logged in study.log(each.model) if each.model and not each.withhold_csi else []:
+                key = Key("validation loss", each.full_label, each.channel, logged["step"])
+                loss, margin = logged["valid_loss"], logged.get("valid_loss_margin", 0.0)  # Older logs have none.
                 points.append(Point(key, Estimate(loss, loss - margin, loss + margin), study.validated_on, 1))
         write_points(path, study.data_name, points)
 

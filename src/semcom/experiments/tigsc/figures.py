@@ -54,8 +54,10 @@ def _sweeps(shown: Sequence[Curve], draw: Callable[[Path, Path], None] | None = 
         channels = {row.channel: row for row in rows} if outage else {}
         write_results(rows + [limit for row in channels.values() for limit in study.outage(row)], path)
 
-    draw = draw or (lambda path, figure: plot(read_results(path), figure, column=True))
-    return Figure(shown, write, draw, [LmMap()] * outage)
+    def draw_plainly(path: Path, figure: Path) -> None:
+        plot(read_results(path), figure, column=True)
+
+    return Figure(shown, write, draw or draw_plainly, [LmMap()] * outage)
 
 
 def _baselines(channel: ChannelName) -> list[Curve]:

@@ -109,13 +109,13 @@ def walk(mixture: Mixture, trace: Trace, code: Bits, decoder: Decoder) -> int:
         context = _prepare(mixture, trace.ids, position, at)
         _share_counts(mixture.shares, context, topics, at, _SHARED_COUNTS, counts)
         if len(decoder):
-            wanted, token, beyond = peek(decoder), np.int64(0), end + 1
+            wanted, token, beyond = peek(decoder), 0, end + 1
             while beyond - token > 1:
                 middle = (token + beyond) >> 1
                 below = _edge(mixture, at, counts, middle, before) <= wanted
                 token, beyond = (middle, beyond) if below else (token, middle)
             trace.ids[position] = token
-        token = np.int64(trace.ids[position])
+        token = int(np.int64(trace.ids[position]))  # As one type throughout, so that each helper is compiled once.
         start, stop = _edge(mixture, at, counts, token, before), _edge(mixture, at, counts, token + 1, after)
         if len(decoder) and not (peek(decoder) < stop and consume(decoder, code, start, stop)):
             return 0

@@ -153,7 +153,7 @@ def next_state(prior: NgramPrior, node: int, token: int) -> int:
     """The state after `token`. Every token is a child of the root, so the search ends there at the latest."""
     child = find_child(prior, node, token)
     while not child:
-        node = np.int64(prior.suffix[node])
+        node = prior.suffix[node]
         child = find_child(prior, node, token)
     return child
 

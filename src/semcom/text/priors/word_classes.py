@@ -49,9 +49,9 @@ def class_probabilities(classes: WordClasses, node: int) -> NDArray[np.uint32]:
 @compiled(inline="always")
 def probability_before(classes: WordClasses, probabilities: NDArray[np.uint32], token: int) -> int:
     """Of all tokens before `token`, given `class_probabilities`."""
-    row, total = token // _STRIDE, 0
+    row, total = token // _STRIDE, np.int64(0)
     for c in range(len(probabilities)):
         total += np.int64(probabilities[c]) * np.int64(classes.earlier[row, c])
     for other in range(row * _STRIDE, token):
         total += np.int64(probabilities[classes.owner[other]]) * classes.within[other]
-    return total >> ONE_BITS
+    return int(total >> ONE_BITS)

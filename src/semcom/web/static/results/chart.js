@@ -12,6 +12,7 @@ export class Chart {
   #data = null;
   #xs = [];
   #at = 0; // The cursor, as a place in #xs.
+  #chosen = null; // The value to which the user last moved it.
   #x = null; // From a value to pixels.
   #cursor = svg("line", { class: "cursor" });
 
@@ -25,12 +26,11 @@ export class Chart {
 
   /** `data` has `curves`, each with a name, a style and points; `logarithmic`; and `xLabel` and `yLabel`. */
   show(data) {
-    const before = this.#xs[this.#at];
     this.#data = data;
     this.#xs = places(data.curves);
-    // The cursor stays where it was, or else starts where the most curves can be compared.
+    // The cursor stays where the user put it, or else starts where the most curves can be compared.
     const met = this.#xs.map((at) => data.curves.filter(({ points }) => points.some(({ x }) => x === at)).length);
-    this.#at = this.#xs.includes(before) ? this.#xs.indexOf(before) : met.indexOf(Math.max(...met));
+    this.#at = this.#xs.includes(this.#chosen) ? this.#xs.indexOf(this.#chosen) : met.indexOf(Math.max(...met));
     this.frame.ariaLabel = `${data.yLabel} against ${data.xLabel}`;
     this.#draw();
   }
@@ -79,14 +79,19 @@ export class Chart {
 
   #point({ clientX }) {
     const distances = this.#xs.map((at) => Math.abs(this.#x(at) + this.frame.getBoundingClientRect().left - clientX));
-    this.#move(distances.indexOf(Math.min(...distances)));
+    this.#choose(distances.indexOf(Math.min(...distances)));
   }
 
   #press(event) {
     const steps = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, Home: -Infinity, End: Infinity };
     if (!(event.key in steps) || event.altKey || event.metaKey) return;
     event.preventDefault();
-    this.#move(this.#at + steps[event.key]);
+    this.#choose(this.#at + steps[event.key]);
+  }
+
+  #choose(place) {
+    this.#move(place);
+    this.#chosen = this.#xs[this.#at];
   }
 
   #move(to) {
