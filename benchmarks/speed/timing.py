@@ -25,7 +25,8 @@ def run_command(arguments):
         child = subprocess.Popen(
             [sys.executable, "-m", "semcom", *arguments], stdout=subprocess.DEVNULL, stderr=remarks
         )
-        _, child.returncode, usage = os.wait4(child.pid, 0)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
         taken = time.perf_counter() - start
         remarks.seek(0)
         if child.returncode not in (0, 3):  # In fading some lines are lost, and `receive` then ends with 3.

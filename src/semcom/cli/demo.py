@@ -29,7 +29,7 @@ class Demo:
 def demo(program: str, arguments: list[str]) -> None:
     options = parse(Demo, program, arguments)
     require(options.snr, "--snr needs a value")
-    remark("Loading. The first run after installing also compiles the decoders, which takes about a minute in all.")
+    remark("Loading. The first run after installing also compiles the decoders, which takes about half a minute.")
     from semcom.cli.demo_text import MESSAGES, SENTENCES, show_text
     from semcom.link.messages import TEXT
     from semcom.systems import load_channel, load_system

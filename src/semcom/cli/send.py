@@ -119,11 +119,12 @@ def _modem(system: "System", options: Send) -> "Modem | None":
     from semcom.radio.audio import is_wav
     from semcom.radio.linear.modem import SOUND_SYMBOL_RATE, SYMBOL_RATE, LinearModem
     from semcom.radio.samples import raw_type
-    from semcom.radio.tones.modem import ToneModem
 
     sound, count, rate = is_wav(options.output), options.samples_per_symbol, options.symbol_rate
     require(rate is None or not sound, "--symbol-rate does not apply to audio, whose rate is fixed")
     if _wants_tones(options, carries_bits=system.source_code is not None):
+        from semcom.radio.tones.modem import ToneModem
+
         require(system.source_code, f"{system.name}: needs the linear modem; --bandwidth and tones are for lm-exact")
         # Sound has always ignored --samples-per-symbol.
         require(rate is None and (sound or count is None), "the tone modem has its own symbols; give --sample-rate")

@@ -30,7 +30,7 @@ def poor_hf(samples: NDArray, rate: float, rng: np.random.Generator) -> NDArray:
     (8000,)
     """
     require(rate >= 1 / HF_DELAY_S, f"a poor HF path needs at least {1 / HF_DELAY_S:g} samples a second, not {rate:g}")
-    direct = _analytic(samples)
+    direct = analytic(samples)
     delayed = np.pad(direct, (round(HF_DELAY_S * rate), 0))[: len(direct)]
     faded = direct * _fading(len(direct), rate, rng) + delayed * _fading(len(direct), rate, rng)
     return _like(samples, faded / math.sqrt(2))
@@ -75,7 +75,7 @@ def mistuned(samples: NDArray, rate: float, offset_hz: float = 0.0, clock_ppm: f
         places = 2 * step * np.arange(math.floor((len(samples) - 1) / step) + 1)
         moved = map_coordinates(doubled, places[None], order=5, mode="mirror")
     if offset_hz:
-        moved = _analytic(moved) * oscillator(offset_hz / rate, 0, len(moved))
+        moved = analytic(moved) * oscillator(offset_hz / rate, 0, len(moved))
     return _like(samples, moved)
 
 
@@ -94,13 +94,13 @@ def _complex_normal(count: int, rng: np.random.Generator) -> NDArray[np.complex1
     return rng.normal(size=2 * count).view(np.complex128) / math.sqrt(2)
 
 
-def _analytic(samples: NDArray) -> NDArray:
+def analytic(samples: NDArray) -> NDArray:
     """Sound gains the imaginary part that leaves it only positive frequencies, so that it can be turned in phase."""
+    if np.iscomplexobj(samples) or not len(samples):
+        return samples
     from scipy.fft import next_fast_len
     from scipy.signal import hilbert
 
-    if np.iscomplexobj(samples) or not len(samples):
-        return samples
     return hilbert(samples, next_fast_len(len(samples)))[: len(samples)]
 
 

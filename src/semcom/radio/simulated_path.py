@@ -68,9 +68,6 @@ class SimulatedPath:
 
         Each sample gains noise whose variance is `snr_db` below `noise_level`.
         """
-        from scipy.fft import next_fast_len
-        from scipy.signal import hilbert
-
         require(noise_level, "the samples are silent")
         channel = AWGN() if isinstance(self.channel, str) else self.channel
         for position, burst in enumerate(self._echoed(bursts, seed)):
@@ -78,11 +75,10 @@ class SimulatedPath:
                 burst = propagation.mistuned(burst, self.sample_rate, self.offset_hz, self.clock_ppm)
             # Sound is faded as its analytic signal, whose real part then keeps half of the noise.
             real = not np.iscomplexobj(burst)
-            sent = hilbert(burst, next_fast_len(len(burst)))[: len(burst)] if real else burst
             scale = math.sqrt((1 + real) * noise_level)
-            unit = torch.from_numpy(sent.astype(np.complex64)) / scale
+            unit = torch.from_numpy(np.asarray(propagation.analytic(burst), np.complex64) / np.float32(scale))
             (seen,) = observe([unit], channel, snr_db, seed=seed, start=position)
-            arrived = (scale * seen.samples).numpy()
+            arrived = seen.samples.numpy() * np.float32(scale)
             yield arrived.real if real else arrived
 
     def _echoed(self, bursts: Iterable[NDArray], seed: int) -> Iterator[NDArray]:
