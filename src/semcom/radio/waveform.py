@@ -52,24 +52,27 @@ class Waveform:
 
 
 class Spool:
-    """Arrays in a temporary file, for work that needs two passes in constant memory. `spooled` makes one."""
+    """Arrays in a temporary file, for work that needs two passes but little memory. `spooled` makes one."""
 
-    def __init__(self, file: IO[bytes], count: int) -> None:
-        self._file, self.count = file, count
+    def __init__(self, file: IO[bytes], layouts: list[tuple[tuple[int, ...], np.dtype]]) -> None:
+        self._file, self._layouts, self.count = file, layouts, len(layouts)
 
     def __iter__(self) -> Iterator[NDArray]:
         self._file.seek(0)
-        return (np.load(self._file) for _ in range(self.count))
+        for shape, kind in self._layouts:
+            data = bytearray(self._file.read(math.prod(shape) * kind.itemsize))
+            yield np.frombuffer(data, kind).reshape(shape)
 
 
 @contextmanager
 def spooled(arrays: Iterable[NDArray]) -> Iterator[Spool]:
     """The arrays, which can now be gone through again and again, one pass at a time."""
     with tempfile.TemporaryFile() as file:
-        count = 0
-        for count, array in enumerate(arrays, 1):  # noqa: B007
-            np.save(file, array)
-        yield Spool(file, count)
+        layouts = []  # These stay in memory, since parsing a header for each short burst would take most of the time.
+        for array in arrays:
+            layouts.append((array.shape, array.dtype))
+            file.write(array.tobytes())
+        yield Spool(file, layouts)
 
 
 def modulate(
