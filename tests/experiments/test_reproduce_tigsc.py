@@ -6,6 +6,7 @@ from scipy import stats
 import semcom
 from semcom.experiments.points import curve, read_points
 from semcom.experiments.tigsc import claims, fair, figures, study
+from semcom.experiments.tigsc.gradients import gradient_shares
 from semcom.experiments.tigsc.models import learned
 from semcom.training.folder import WEIGHTS, load_tensors, read_config
 
@@ -71,7 +72,7 @@ def test_curves_that_share_a_file_are_the_same_measurement():
 
 
 def test_the_frozen_experiment_changes_only_the_suppressor(reproduce, tmp_path):
-    assert "5 models to train and 6 curves" in reproduce("--figure", "frozen").err
+    assert "7 models to train and 8 curves" in reproduce("--figure", "frozen").err
     before, after = (load_tensors(tmp_path / "models" / f"rayleigh-{name}" / WEIGHTS)[0] for name in ("csi", "frozen"))
     assert all(torch.equal(before[name], after[name]) for name in before) and len(after) > len(before)
     (row, *_) = semcom.read_results(tmp_path / "measured" / "rayleigh-csi-withheld-in-rayleigh.json")
@@ -82,18 +83,31 @@ def test_the_frozen_experiment_changes_only_the_suppressor(reproduce, tmp_path):
 
 
 def test_the_cold_start_has_neither_help_and_the_ablations_drop_one_term(reproduce, tmp_path, monkeypatch):
-    assert "12 models to train" in reproduce("--figure", "cold", "--estimate").err
+    assert "13 models to train" in reproduce("--figure", "cold", "--estimate").err
     assert "11 models to train" in reproduce("--figure", "ablations", "--estimate").err
     monkeypatch.setitem(study.SCALES, "quick", study.Scale(100, 1, 1, 500, 1, 4))
     for name in ("cold", "ablations"):  # The first comparison of each stands for the rest.
-        first = fair.Experiment(fair.EXPERIMENTS[name].comparisons[:1])
+        first = fair.Experiment(fair.EXPERIMENTS[name].comparisons[:1], fair.EXPERIMENTS[name].weighed[:1])
         monkeypatch.setitem(figures.FIGURES, name, figures.Figure(first.curves, first.write, None))
     assert reproduce("--figure", "cold", "ablations").code == 0
     configs = {path.name.removeprefix("rician-"): read_config(path) for path in (tmp_path / "models").iterdir()}
     for name in ("cold-jot", "cold-blind"):
         assert (configs[name]["start"], configs[name]["autoencoder"]["aligned"]) == (None, False)
     assert configs["strong-no-adversarial"]["gan"] == configs["strong"]["gan"] | {"adversarial_weight": 0}
-    assert curve(read_points(tmp_path / "cold.json"), "validation loss", "deepsc, cold", "rician")[-1][0] == 6
+    assert curve(read_points(tmp_path / "cold.json"), "validation loss", "deepsc, cold", "rician")[-1][0] == 3
+    weighed = {key.measure for key, share, *_ in read_points(tmp_path / "ablations.json") if share.value > 0}
+    assert {"adversarial gradient", "syntactic gradient", "semantic gradient"} <= weighed
+
+
+def test_a_share_of_the_gradient_follows_its_own_weight_and_the_cross_entropys(sentences):
+    def shares(**weights):
+        folder, lines = semcom.trained_folder("ti-gsc"), sentences[:20]
+        found = gradient_shares(folder, semcom.GanConfig(**weights), semcom.Rayleigh(), lines, batches=2)
+        return np.array([found[term].value for term in ("adversarial", "syntactic", "semantic")])
+
+    usual = shares()
+    changed = shares(cross_entropy_weight=2.0, adversarial_weight=0.0, syntactic_weight=0.6)
+    assert usual.all() and changed == pytest.approx(usual * [0, 6 / 2, 1 / 2])
 
 
 @pytest.mark.parametrize("paper", ["ti-gsc", "isac"])

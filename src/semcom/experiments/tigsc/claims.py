@@ -13,6 +13,8 @@ from semcom.experiments.tigsc.study import SNRS, Study
 from semcom.intervals import Tally
 from semcom.link.channels.block_fading import CHANNELS, FADING
 
+AGAINST = " against "
+"""Between the two systems' labels in the name of a comparison."""
 _MEASURES: dict[str, Callable[[NDArray[np.float64]], float]] = {
     "difference": lambda mean: mean[0] - mean[1],
     "gain": lambda mean: mean[0] / max(mean[1], 1e-9) - 1,
@@ -55,5 +57,5 @@ def compare(study: Study, comparison: Comparison) -> Iterator[Point]:
     for snr_db, rows in [*zip(SNRS, pairs, strict=True), (None, pairs.mean(0))]:
         tally = Tally(2)
         tally.add(rows)
-        key = Key(f"{score} {measure}", f"{first.full_label} against {second.full_label}", first.channel, snr_db)
+        key = Key(f"{score} {measure}", first.full_label + AGAINST + second.full_label, first.channel, snr_db)
         yield Point(key, tally.estimate(_MEASURES[measure], share=False, unseen=[[0, 1], [1, 0]]), len(rows), 1)

@@ -68,10 +68,9 @@ def _baselines(channel: ChannelName) -> list[Curve]:
 def _write_nmse(study: Study, path: Path) -> None:
     points = []
     for model in _NMSE_MODELS:
-        for row in study.log(model):
-            value, margin = row["valid_nmse"], row["valid_nmse_margin"]
-            key = Key("nmse", VARIANTS[model.variant].label, model.channel, row["step"])
-            points.append(Point(key, Estimate(value, value - margin, value + margin), study.validated_on, 1))
+        for step, nmse in study.validation(model, "nmse").items():
+            key = Key("nmse", VARIANTS[model.variant].label, model.channel, step)
+            points.append(Point(key, nmse, study.validated_on, 1))
     write_points(path, study.data_name, points)
 
 

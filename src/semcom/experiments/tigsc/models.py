@@ -36,8 +36,15 @@ _AS_PAPER = GanConfig(suppression_trains_encoder=True)
 # At these weights each term gives the shipped suppressor about half of the gradient that the cross-entropy does.
 # They are scaled from the `gradients` of results/ti-gsc/short-runs.json.
 _STRONG = GanConfig(adversarial_weight=0.02, syntactic_weight=3.0, semantic_weight=0.7)
-_UNALIGNED = AutoencoderConfig(aligned=False)
-_COLD_LENGTH = 6  # A guess: the result's validation loss shows whether it was enough.
+# From a cold start, the paper's form collapses the transmitter at the default weights and at a tenth of them.
+# At a hundredth it does not: see results/ti-gsc/short-runs.json.
+_COLD_AS_PAPER = replace(_AS_PAPER, adversarial_weight=1e-5, syntactic_weight=1e-3, semantic_weight=1e-4)
+
+
+def _cold(label: str, gan: GanConfig | None) -> Variant:
+    """From scratch and without the aligned features. Attention has to find the alignment, so it trains for longer."""
+    return Variant(label, AutoencoderConfig(aligned=False), gan, start=None, length=3)
+
 
 ABLATIONS = _ablations(_AS_PAPER, "", "ti-gsc")
 STRONG_ABLATIONS = _ablations(_STRONG, "strong-", "ti-gsc, strong weights")
@@ -54,9 +61,10 @@ VARIANTS = {
     **ABLATIONS,
     "strong": Variant("ti-gsc, strong weights", gan=_STRONG),
     **STRONG_ABLATIONS,
-    "cold-blind": Variant("deepsc, cold", _UNALIGNED, None, None, _COLD_LENGTH),
-    "cold-jot": Variant("ti-gsc, cold", _UNALIGNED, _AS_PAPER, None, _COLD_LENGTH),
-    "cold-guarded": Variant("ti-gsc, cold, guarded", _UNALIGNED, GanConfig(), None, _COLD_LENGTH),
+    "cold-blind": _cold("deepsc, cold", None),
+    "cold-jot": _cold("ti-gsc, cold, light weights", _COLD_AS_PAPER),
+    "cold-guarded": _cold("ti-gsc, cold, guarded", GanConfig()),
+    "cold-unguarded": _cold("ti-gsc, cold, unguarded", _AS_PAPER),
     "frozen": Variant("frozen deepsc with a suppressor", gan=GanConfig(freeze_autoencoder=True), start="csi"),
 }
 

@@ -16,6 +16,7 @@ from semcom.evaluation.results import Result, read_results, write_results
 from semcom.evaluation.sweep import evaluate
 from semcom.experiments.tigsc.models import BASE, VARIANTS, Autoencoder, Curve, LmMap, Model
 from semcom.files import read_json, read_lines, write_json
+from semcom.intervals import Estimate
 from semcom.link.channels.names import named_channel
 from semcom.link.system import SideInformation
 from semcom.systems import load_system
@@ -124,10 +125,15 @@ class Study:
             run = RunOptions(steps=scale.base_steps, device=self.device)
             train_tigsc(corpus, folder, AutoencoderConfig(channel="awgn"), None, run, form="plain")
 
-    def log(self, model: Model) -> list[dict[str, float]]:
-        """A model's checkpoints, each step once."""
-        rows = [json.loads(line) for _, line in read_lines(self.path(model) / LOG)]
-        return list({row["step"]: row for row in rows}.values())
+    def validation(self, model: Model, figure: str) -> dict[int, Estimate]:
+        """A model's validation `loss` or `nmse` at each checkpoint, by step."""
+        by_step = {}
+        for _, line in read_lines(self.path(model) / LOG):
+            row = json.loads(line)
+            # The logs of semcom 0.1.0 have no margin for the loss.
+            value, margin = row[f"valid_{figure}"], row.get(f"valid_{figure}_margin", 0.0)
+            by_step[row["step"]] = Estimate(value, value - margin, value + margin)
+        return by_step
 
     @property
     def validated_on(self) -> int:

@@ -28,11 +28,13 @@ class _CrossEntropy(torch.autograd.Function):
         with torch.autocast(kind, enabled=False):
             weight, bias = weight.to(narrow), bias.to(narrow)
             rows = _ROWS if states.is_cpu else len(ids)
-            for x, target in zip(states.to(narrow).split(rows), ids[:, None].split(rows), strict=True):
+            for x, target in zip(states.to(narrow).split(rows), ids.split(rows), strict=True):
                 slope = F.linear(x, weight, bias).softmax(1)
-                total -= slope.gather(1, target).to(total).clamp_min(1e-37).log().sum()
+                right = torch.arange(len(x), device=x.device), target
+                total -= slope[right].to(total).clamp_min(1e-37).log().sum()
                 # p - 1 is taken as minus the other shares' sum, since bf16 cannot tell 0.999 from 1.
-                slope.scatter_(1, target, 0).scatter_(1, target, -slope.sum(1, keepdim=True))
+                slope[right] = 0
+                slope[right] = -slope.sum(1)
                 to_states.append(slope @ weight)
                 to_weight += slope.T @ x
                 to_bias += slope.sum(0)
