@@ -1,5 +1,7 @@
 """Figures, tables and notebooks."""
 
+import shutil
+import subprocess
 import sys
 from dataclasses import replace
 from types import SimpleNamespace
@@ -61,12 +63,31 @@ def test_namesakes_never_share_a_curve(rows, tmp_path):
 
 
 def test_a_latex_table_spells_out_names(rows, tmp_path):
-    semcom.write_results([replace(rows[0], system=r"[a_b] & 5% \input{x}")], tmp_path / "t.tex", ["exact"])
-    _, begin, _, header, _, line, *_ = (tmp_path / "t.tex").read_text().splitlines()
-    assert line.startswith(r"{[}a\_b] \& 5\% \textbackslash{}input\{x\} & none & 0.50 &")
-    assert line.count(" & ") == header.count(" & ") == len(begin.removeprefix(r"\begin{tabular}{")) - 2
-    assert header.endswith(r"messages & exact \\") and " & $-$6 & " in line
-    assert f"{rows[0].scores['exact'].value:.3f} $\\pm$" in line
+    semcom.write_results([replace(rows[0], system=r"[a_b] & 5% \input{x} λΦ")], tmp_path / "t.tex", ["exact"])
+    _, _, begin, _, header, _, line, *_ = (tmp_path / "t.tex").read_text("utf-8").splitlines()
+    name, side_information, snr_db, exact = line.split(" & ")
+    assert name == r"{[}a\_b] \& 5\% \textbackslash{}input\{x\} $\lambda$$\Phi$"
+    assert (begin, header) == (r"\begin{tabular}{llrr}", r"system & side information & SNR dB & exact \\")
+    assert (side_information, snr_db) == ("none", "$-$6")
+    assert exact.startswith(f"{rows[0].scores['exact'].value:.3f} $\\pm$")
+
+
+def test_a_latex_table_states_shared_conditions_once(rows, tmp_path):
+    semcom.write_results(rows, tmp_path / "t.tex", ["exact"])
+    _, _, _, _, header, *_, note = (tmp_path / "t.tex").read_text("utf-8").splitlines()
+    assert "symbols/word" in header and "channel" not in header and "channel: awgn; messages: 200;" in note
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_a_latex_table_with_every_score_fits_the_page(rows, tmp_path):
+    semcom.write_results(
+        [replace(rows[0], system="*[my_own] ~^<é> αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"), *rows], tmp_path / "t.tex"
+    )
+    paper = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{t}\end{document}"
+    run = subprocess.run(
+        ["pdflatex", "-halt-on-error", paper], cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True
+    )
+    assert run.returncode == 0 and b"Overfull" not in run.stdout
 
 
 def test_results_go_into_a_data_frame(rows):
