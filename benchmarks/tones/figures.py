@@ -21,7 +21,7 @@ BANDS_HZ = {frame.WIDE: (300, 2700), frame.NARROW: (1250, 1750)}
 def draw_delivery(folder: Path) -> None:
     rows = json.loads((folder / "delivery.json").read_text())["rows"]
     figure = Figure((11, 3.6), layout="constrained")
-    panels = figure.subplots(1, 3, sharey=True)
+    panels = figure.subplots(1, 3, sharex=True, sharey=True)
     modems = sorted({row["modem"] for row in rows}, key=lambda name: (not name.startswith("tones"), name))
     for axes, channel in zip(panels, ("noise", "poor HF", "room"), strict=True):
         for number, modem in enumerate(modems):
@@ -33,7 +33,7 @@ def draw_delivery(folder: Path) -> None:
             if own:
                 energy, exact, low, high = np.array(own).T
                 axes.errorbar(energy, exact, [exact - low, high - exact], fmt=f"C{number}o-", ms=3, lw=1, label=modem)
-        axes.set(title=channel, xlabel="Peak energy a message (dB)", xlim=(20, 62))
+        axes.set(title=channel, xlabel="Peak energy a message (dB)")
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("Lines that arrive exactly")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
