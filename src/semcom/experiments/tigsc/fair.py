@@ -72,6 +72,8 @@ def _gradient_points(study: Study, model: Autoencoder) -> Iterator[Point]:
 
 def draw_experiment(path: Path, figure: Path) -> None:
     """Draw BLEU-1, its gain, and the validation loss that shows whether training had levelled off, in both channels."""
+    from matplotlib.ticker import LogLocator
+
     points = read_points(path)
     labels = dict.fromkeys(key.system for key, *_ in points if key.measure == "bleu1")
     references = dict(key.system.split(AGAINST) for key, *_ in points if key.measure == "bleu1 gain")
@@ -86,6 +88,8 @@ def draw_experiment(path: Path, figure: Path) -> None:
             scores.set(title=channel, xlabel="SNR (dB)", xticks=SNRS[::2])
             gains.set(xlabel="SNR (dB)", xticks=SNRS[::2])
             losses.set(xlabel="Training step")
+            losses.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            losses.minorticks_off()
         names = ("BLEU-1", f"Gain (%) over\n{next(iter(references.values()))}", "Validation loss\n(nats a token)")
         for panel, name in zip(panels[::2], names, strict=True):
             panel.set_ylabel(name)
