@@ -54,7 +54,10 @@ def chains(trained: TrainedGraph, facts: np.ndarray, walked: str, count: int) ->
     system = replace(trained, pilots=0).system()
     codebook, errors, points = system.transmitter, Errors(), []
     terms, labels = random_chains(as_arcs(facts), count, np.random.default_rng(0))
-    messages = {"typed": list(map(codebook.join, terms, labels)), "untyped": list(map(codebook.join, terms))}
+    messages = {
+        "typed": list(map(codebook.join, terms, labels, strict=True)),
+        "untyped": list(map(codebook.join, terms)),
+    }
     longer = len(codebook.modulate(terms[0], labels[0])) / len(codebook.modulate(terms[0]))
     trials = [
         ("typed", "typed", 0),

@@ -1,14 +1,12 @@
 """Compiling inner loops with numba."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import njit
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def compiled(**options: Any) -> Callable[[F], F]:
+def compiled[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """A decorator like `numba.njit(**options)`, whose function releases the GIL.
 
     The machine code is cached on disk. Where no folder can be written, each process compiles it again.

@@ -125,7 +125,7 @@ def _identity(file: Path | int) -> tuple[int, int] | None:
     """The device and inode of a regular file or its descriptor. Nothing else has content that could be lost."""
     try:
         status = os.fstat(file) if isinstance(file, int) else Path(os.path.realpath(file)).stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 

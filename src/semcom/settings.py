@@ -41,7 +41,7 @@ def _fits(value: Any, annotation: Any) -> bool:
         if not isinstance(value, tuple | list):
             return False
         parts = parts[:1] * len(value) if parts[-1] is Ellipsis else parts
-        return len(value) == len(parts) and all(map(_fits, value, parts))
+        return len(value) == len(parts) and all(map(_fits, value, parts, strict=True))
     if annotation in (int, float):
         number = numbers.Integral if annotation is int else numbers.Real
         return isinstance(value, number) and not isinstance(value, bool) and not math.isnan(float(value))

@@ -32,7 +32,7 @@ def columns(cells: Sequence[Sequence[str]]) -> str:
     lm-map  6
     """
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+    return "\n".join("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in cells)
 
 
 def in_notebook() -> bool:

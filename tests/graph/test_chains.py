@@ -88,7 +88,7 @@ def walks(wildlife):
 
 def test_chains_lose_fewer_terms_than_the_same_terms_alone_and_confidence_is_true(system, walks):
     codebook, errors = system.transmitter, []
-    for messages in (list(map(codebook.join, walks[0])), list(map(codebook.join, *walks))):
+    for messages in (list(map(codebook.join, walks[0])), list(map(codebook.join, *walks, strict=True))):
         answers = simulate(system, messages, AWGN(), -2)
         errors.append(
             np.mean(np.array([codebook.parse(a.text)[0] for a in answers]) != [codebook.parse(m)[0] for m in messages])

@@ -21,7 +21,7 @@ TORCHRUN = [
     "--local-addr=127.0.0.1",
     "--nproc-per-node=2",
 ]
-TINY = ["--width", "32", "--feed-forward", "32", "--vocabulary", "400", "--batch", "15"]
+TINY = ["--width", "32", "--feed-forward", "32", "--vocabulary", "400", "--batch", "15", "--device", "cpu"]
 PROGRAM = """
 import os, sys
 from dataclasses import asdict

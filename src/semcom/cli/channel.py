@@ -45,7 +45,7 @@ class Pass:
 
 
 class _Sent(NamedTuple):
-    bursts: Iterable["NDArray"]
+    bursts: Iterable[NDArray]
     sound: bool
     sample_rate: float | None
     samples_per_symbol: float | None
@@ -130,7 +130,7 @@ def _open(options: Pass) -> _Sent:
     return _Sent(bursts, capture.sound, capture.sample_rate or (count or 0) * SYMBOL_RATE, count, capture.maker, False)
 
 
-def _write_sound(path: Path, arrived: Iterator["NDArray"], rate: float) -> None:
+def _write_sound(path: Path, arrived: Iterator[NDArray], rate: float) -> None:
     """The level is lowered if the noise or a fade would make it clip."""
     from semcom.radio.audio import write_wav
     from semcom.radio.waveform import PEAK, spooled

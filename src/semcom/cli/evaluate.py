@@ -67,7 +67,7 @@ def _check_files(options: Evaluate) -> None:
     protect_inputs(outputs, [*data, *models, *options.beside, options.examples, options.pretrained, options.held_out])
 
 
-def _own_scores(names: Sequence[str]) -> dict[str, "OwnScore"]:
+def _own_scores(names: Sequence[str]) -> dict[str, OwnScore]:
     from semcom.systems import import_name
 
     for name in names:
@@ -77,7 +77,7 @@ def _own_scores(names: Sequence[str]) -> dict[str, "OwnScore"]:
     return found
 
 
-def _systems(options: Evaluate) -> list["System"]:
+def _systems(options: Evaluate) -> list[System]:
     """Each system, and one that takes a rate once for each rate."""
     from semcom.evaluation.naming import distinct_names
     from semcom.link.options import SystemOptions
@@ -107,8 +107,8 @@ def _systems(options: Evaluate) -> list["System"]:
 
 
 def _sweep(
-    options: Evaluate, systems: list["System"], channels: list["Channel"], own_scores: dict[str, "OwnScore"], seed: int
-) -> list["Result"]:
+    options: Evaluate, systems: list[System], channels: list[Channel], own_scores: dict[str, OwnScore], seed: int
+) -> list[Result]:
     from semcom.evaluation import sweep
     from semcom.text.scores import TextScores, sentence_similarity
 
@@ -134,7 +134,7 @@ def _sweep(
     )
 
 
-def _text(options: Evaluate, systems: list["System"]) -> tuple[Iterable[tuple[str, str]], str, list["System"]]:
+def _text(options: Evaluate, systems: list[System]) -> tuple[Iterable[tuple[str, str]], str, list[System]]:
     """The messages with their places, their form, and the systems, each of which then knows its training lines."""
     from semcom.evaluation.held_out import with_recovered_lines
     from semcom.text.corpus import EUROPARL
@@ -159,7 +159,7 @@ def _terms(options: Evaluate, seed: int) -> tuple[Iterable[tuple[str, str]], str
     return read_term_messages(options.data, options.walks, seed, reading)
 
 
-def _report(options: Evaluate, measured: list["Result"], channels: list["Channel"], others: list["Result"]) -> None:
+def _report(options: Evaluate, measured: list[Result], channels: list[Channel], others: list[Result]) -> None:
     from semcom.evaluation import comparing, figures, outage, results
     from semcom.evaluation.rows import table
     from semcom.systems import options_taken

@@ -20,13 +20,13 @@ class Addition(NamedTuple):
     """In JSON."""
 
 
-def as_object(implied: "Implied") -> dict[str, Any]:
+def as_object(implied: Implied) -> dict[str, Any]:
     """For JSON: the fields that apply, with six digits to a number."""
     fields = {name: value for name, value in vars(implied).items() if value is not None and value != ()}
     return {name: float(f"{value:.6g}") if isinstance(value, float) else value for name, value in fields.items()}
 
 
-def inference(graph: Path | None, system: str | None, top: int, new: bool) -> Callable[["Decoded", "System"], Addition]:
+def inference(graph: Path | None, system: str | None, top: int, new: bool) -> Callable[[Decoded, System], Addition]:
     """For `receive --graph DIR --infer K`. Without `graph`, the rule is that of the folder `system`."""
     require(top >= 0, "--infer must be 0 or more")
     if not top:
@@ -45,7 +45,7 @@ def inference(graph: Path | None, system: str | None, top: int, new: bool) -> Ca
     trained = load_trained_graph(folder)
     trained.interpret("", top, new)  # Refuses what cannot be done before any line is printed.
 
-    def add(answer: "Decoded", system: "System") -> Addition:
+    def add(answer: Decoded, system: System) -> Addition:
         meaning = trained.interpret(answer, top, new, system.carries)
         groups = [meaning.terms] * (system.kind is not TERMS) + [tuple(map(str, meaning.implicit))]
         columns = "".join(2 * TERMS.separator + TERMS.join(group) for group in groups if group)
@@ -55,7 +55,7 @@ def inference(graph: Path | None, system: str | None, top: int, new: bool) -> Ca
 
 
 def implicit_scores(
-    graph: Path | None, held_out: str | None, top: int, system: "System", beside: Callable[[], Any]
+    graph: Path | None, held_out: str | None, top: int, system: System, beside: Callable[[], Any]
 ) -> Callable[[], Any]:
     """For `eval --graph DIR --infer K --held-out FACTS`: the scores that `beside` makes, and the implicit ones."""
     if not (graph or held_out or top):

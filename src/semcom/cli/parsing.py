@@ -2,11 +2,9 @@
 
 import pkgutil
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from semcom.errors import SemcomError
-
-T = TypeVar("T")
 
 
 class Command(NamedTuple):
@@ -28,7 +26,7 @@ def dispatch(program: str, about: str, commands: Mapping[str, Command], argument
         raise SemcomError(f"`{program}` takes one of {', '.join(commands)}, not {name!r}")
 
 
-def parse(options: type[T], program: str, arguments: list[str], **settings: Any) -> T:
+def parse[T](options: type[T], program: str, arguments: list[str], **settings: Any) -> T:
     """Fill a dataclass from the arguments. The fields of nested dataclasses are options without a prefix."""
     import tyro
 

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 class Line(NamedTuple):
     """One burst's answer."""
 
-    answer: "Decoded"
-    system: "System"
+    answer: Decoded
+    system: System
     about: Mapping[str, Any]
     """What else is known of the burst, as further keys of its JSON object. Those that are None are left out."""
 
@@ -61,7 +61,7 @@ class Printer:
             remark(f"line {self.lines} is {'doubtful' if answer.text else 'empty'}: {doubt}")
 
 
-def marked(answer: "Decoded", system: "System") -> str:
+def marked(answer: Decoded, system: System) -> str:
     """The text for a terminal, with doubtful words underlined in yellow."""
     from semcom.link.system import DOUBT
 
@@ -73,7 +73,7 @@ def marked(answer: "Decoded", system: "System") -> str:
     return shown + printable(answer.text[end:])
 
 
-def _doubt(answer: "Decoded") -> str | None:
+def _doubt(answer: Decoded) -> str | None:
     from semcom.link.system import DOUBT
 
     if not answer.text:
@@ -83,7 +83,7 @@ def _doubt(answer: "Decoded") -> str | None:
     return ", ".join(causes) or None
 
 
-def _as_object(answer: "Decoded") -> dict[str, object]:
+def _as_object(answer: Decoded) -> dict[str, object]:
     row: dict[str, object] = {"text": answer.text, "confidence": answer.confidence}
     if answer.word_confidences is not None:
         row["word_confidences"] = [round(confidence, 4) for confidence in answer.word_confidences]

@@ -101,7 +101,7 @@ def _from_symbols(options: Receive) -> Iterator[Line]:
         )
         if len(recordings) > 1:
             alone = [simulation.receive(system, list(map(Observation, own))) for own in zip(*chunk, strict=True)]
-            answers = list(map(reconcile, zip(*alone, strict=True), answers))
+            answers = list(map(reconcile, zip(*alone, strict=True), answers, strict=True))
         yield from (Line(answer, system, {"error": answer.fault}) for answer in answers)
 
 
@@ -131,7 +131,7 @@ def _from_waveforms(options: Receive, printer: Printer) -> Iterator[Line]:
             printer.count_loss()
 
 
-def _modems(systems: list["System"], maker: Mapping[str, Any]) -> list["Modem"]:
+def _modems(systems: list[System], maker: Mapping[str, Any]) -> list[Modem]:
     """Both modems listen, unless the metadata tells which one wrote the samples."""
     from semcom.radio.linear.modem import LinearModem
     from semcom.radio.tones.modem import ToneModem
@@ -142,7 +142,7 @@ def _modems(systems: list["System"], maker: Mapping[str, Any]) -> list["Modem"]:
     return [modem for modem in modems if modem.name == named] or modems
 
 
-def _capture(name: Path, options: Receive) -> "Capture":
+def _capture(name: Path, options: Receive) -> Capture:
     from semcom.radio.capture import read_capture
 
     count, symbol_rate, rate = options.samples_per_symbol, options.symbol_rate, options.sample_rate
@@ -162,7 +162,7 @@ def _capture(name: Path, options: Receive) -> "Capture":
     return replace(capture, samples_per_symbol=(capture.sample_rate or 0) / symbol_rate)
 
 
-def _systems(maker: Mapping[str, Any], options: Receive, any_built_in: bool) -> list["System"]:
+def _systems(maker: Mapping[str, Any], options: Receive, any_built_in: bool) -> list[System]:
     """The system that the user or the metadata names. A waveform that has no metadata may be any built-in one's.
 
     Only ever a built-in system is taken from a recording, which must not choose what code runs or is downloaded.

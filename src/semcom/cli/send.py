@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from tyro.conf import Positional, arg
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from semcom.link.system import System
     from semcom.radio.modem import Modem
 
-Burst = TypeVar("Burst")
 _CHUNK = 2000
 _MOST_NAMED = 20
 
@@ -86,7 +85,7 @@ def send(program: str, arguments: list[str]) -> None:
         remark(f"{system.name} sent {symbols:,} symbols to {output}")
 
 
-def _system(name: str, options: Send) -> "System":
+def _system(name: str, options: Send) -> System:
     from semcom.link.options import SystemOptions
     from semcom.systems import load_systems, options_taken
 
@@ -114,7 +113,7 @@ def _wants_tones(options: Send, carries_bits: bool) -> bool:
     return options.bandwidth is not None or (carries_bits and is_wav(options.output))
 
 
-def _modem(system: "System", options: Send) -> "Modem | None":
+def _modem(system: System, options: Send) -> Modem | None:
     """None for a recording of bare symbols."""
     from semcom.radio.audio import is_wav
     from semcom.radio.linear.modem import SOUND_SYMBOL_RATE, SYMBOL_RATE, LinearModem
@@ -142,7 +141,7 @@ def _modem(system: "System", options: Send) -> "Modem | None":
     return None
 
 
-def _preparation(system: "System", options: Send) -> Callable[[str], str]:
+def _preparation(system: System, options: Send) -> Callable[[str], str]:
     """What turns a line into a message."""
     if not options.recognise:
         return plain if options.form == "plain" else str
@@ -155,7 +154,7 @@ def _preparation(system: "System", options: Send) -> Callable[[str], str]:
     return lambda line: system.kind.join(recogniser.find(line))
 
 
-def _bursts(system: "System", transmit: Callable[[list[str]], Sequence[Burst]], options: Send) -> Iterator[Burst]:
+def _bursts[Burst](system: System, transmit: Callable[[list[str]], Sequence[Burst]], options: Send) -> Iterator[Burst]:
     """Each line's burst. After the last line, fails if any could not be carried as written, and names those."""
     from semcom.link.messages import TEXT
     from semcom.link.simulation import chunks

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import tyro
 from tyro.conf import arg
@@ -23,8 +23,6 @@ from semcom.training.options import RunOptions
 if TYPE_CHECKING:
     from semcom.link.channels.block_fading import Channel
     from semcom.text.corpus import Corpus
-
-Config = TypeVar("Config", bound=CodecConfig)
 
 
 @dataclass(frozen=True)
@@ -127,7 +125,7 @@ def _train_autoencoder(options: TrainDeepsc, gan: GanConfig | None) -> None:
         train_tigsc(corpus, options.output, config, gan, options.run, form=form, start_from=start, channel=channel)
 
 
-def _with_channel(config: Config) -> tuple[Config, "Channel | None"]:
+def _with_channel[Config: CodecConfig](config: Config) -> tuple[Config, Channel | None]:
     """The config, and the user's own channel if it names one. A wrong name is refused before the corpus is read."""
     from semcom.systems import load_channel
 
@@ -144,7 +142,7 @@ def _start(options: TrainBuiltIn) -> Path | None:
 
 
 @contextmanager
-def _prepared(options: TrainText, code: str = "") -> Iterator[tuple["Corpus", TrainingForm]]:
+def _prepared(options: TrainText, code: str = "") -> Iterator[tuple[Corpus, TrainingForm]]:
     """Check the output, read the corpus and join the other ranks. `code` follows the folder in the system's name."""
     from semcom.text.corpus import EUROPARL, load_corpus
     from semcom.training.device import pick_device

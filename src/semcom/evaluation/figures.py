@@ -51,7 +51,7 @@ def line_style(index: int) -> dict[str, Any]:
     }
 
 
-def log_scale(panel: "Axes", name: Literal["x", "y"]) -> None:
+def log_scale(panel: Axes, name: Literal["x", "y"]) -> None:
     """Make an axis logarithmic, with plain labels, since these figures parse no TeX."""
     from matplotlib.ticker import LogFormatter
 
@@ -61,7 +61,7 @@ def log_scale(panel: "Axes", name: Literal["x", "y"]) -> None:
     axis.set_minor_formatter(LogFormatter())
 
 
-def draw_curve(panel: "Axes", index: int, label: str, points: Sequence[tuple[float, Estimate]]) -> None:
+def draw_curve(panel: Axes, index: int, label: str, points: Sequence[tuple[float, Estimate]]) -> None:
     """Draw curve number `index` with its 95% band. A log scale has no place for a point at 0."""
     points = [point for point in points if point[1].value > 0 or panel.get_yscale() != "log"]
     if points:
@@ -84,7 +84,7 @@ def figure_paths(path: str | Path) -> list[Path]:
 @contextmanager
 def drawing(
     path: str | Path | None, panels: int = 1, share_y: bool = True, columns: int | None = None
-) -> Iterator[list["Axes"]]:
+) -> Iterator[list[Axes]]:
     """Yield panels, then give them one legend below, and save them if there is a `path`.
 
     They stand in a row or, given `columns`, in a grid as wide as one column of a paper.
@@ -116,8 +116,9 @@ def plot(
     log: bool | None = None,
     labels: Labels = "full",
     column: bool = False,
-    ax: "Axes | Sequence[Axes] | None" = None,
-) -> "Figure":
+    # Matplotlib is imported late, so without the quotes `inspect.signature(plot)` would raise NameError.
+    ax: "Axes | Sequence[Axes] | None" = None,  # noqa: UP037
+) -> "Figure":  # noqa: UP037
     """Draw a score with its 95% band, one panel a channel, and return the matplotlib figure.
 
     Args:
@@ -167,7 +168,7 @@ def plot(
 
 
 def draw_sweep(
-    panel: "Axes",
+    panel: Axes,
     results: Sequence[Result],
     score: str,
     channel: str,
@@ -217,13 +218,13 @@ def _style_numbers(drawn: Iterable[Sequence[Result]]) -> list[int]:
     return numbers
 
 
-def _labelled_lines(panels: Iterable["Axes"]) -> dict[str, "Line2D"]:
+def _labelled_lines(panels: Iterable[Axes]) -> dict[str, Line2D]:
     """matplotlib's own search would miss a system whose name starts with an underscore."""
     lines = {str(line.get_label()): line for panel in panels for line in panel.get_lines()}
     return {label: line for label, line in lines.items() if not label.startswith("_child")}
 
 
-def _save(figure: "Figure", paths: Sequence[Path]) -> None:
+def _save(figure: Figure, paths: Sequence[Path]) -> None:
     for target in paths:
         ending = target.suffix.lower()
         with replacing(target) as draft:

@@ -123,7 +123,7 @@ def _result(row: Mapping[str, Any], place: str) -> Result:
 def _number(value: Any, place: str, whole: bool = False) -> float:
     try:  # Only counts reach a thousand, so elsewhere a comma can only be a decimal mark.
         number = int(str(value).removesuffix(".0")) if whole else float(str(value).replace(",", "."))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         number = math.nan
     require(math.isfinite(number), f"{place} is {value!r}, not a {'whole ' if whole else ''}number")
     return number

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -14,7 +14,6 @@ from semcom.link.system import Decoded, Observation, System
 from semcom.text.words import count_words
 from semcom.training import ranks
 
-T = TypeVar("T")
 _ROUND_STRIDE = 1 << 40  # Each round draws its fades from positions that no message of another round can have.
 
 
@@ -121,7 +120,7 @@ def _peak_ratio(burst: Tensor) -> float:
     return len(power) * float(power.max()) / (float(power.sum()) or 1)
 
 
-def _gathered(own: dict[int, T]) -> dict[int, T]:
+def _gathered[T](own: dict[int, T]) -> dict[int, T]:
     return dict(sorted((i, value) for share in ranks.gather(list(own.items())) for i, value in share))
 
 

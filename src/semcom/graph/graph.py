@@ -44,7 +44,7 @@ class Graph:
     @classmethod
     def from_pairs(
         cls, terms: Terms, pairs: ArrayLike, features: sparse.csr_array | None = None, source: str = "the graph"
-    ) -> "Graph":
+    ) -> Graph:
         """Take (pairs, 2) term numbers. Duplicates, reversed pairs and self-loops are counted and dropped."""
         pairs, count = np.asarray(pairs, np.int64).reshape(-1, 2), len(terms)
         check_size(source, count, len(pairs))
@@ -64,7 +64,7 @@ class Graph:
         triples: ArrayLike,
         features: sparse.csr_array | None = None,
         source: str = "the graph",
-    ) -> "Graph":
+    ) -> Graph:
         """Take (triples, 3) numbers of head, relation and tail. One whose relation is `UNSEEN` is only a link."""
         triples = np.asarray(triples, np.int64).reshape(-1, 3)
         graph = cls.from_pairs(terms, triples[:, ::2], features, source)
@@ -91,7 +91,7 @@ class Graph:
             f"dropped {self.duplicates:,} duplicates{reversed_pairs} and {self.self_loops:,} self-loops"
         )
 
-    def keeping(self, links: Ints) -> "Graph":
+    def keeping(self, links: Ints) -> Graph:
         """The same terms and features with only `links`, which are rows of `self.links`, and the facts along them."""
         kept = replace(self, links=links[np.lexsort(links.T[::-1])], duplicates=0, reversed_pairs=0, self_loops=0)
         return replace(kept, facts=self.facts[kept.linked(self.facts[:, ::2])])

@@ -49,7 +49,7 @@ class ImplicitTask:
         trained.interpret("", top, new=True, carries=carries)  # Refuses what cannot be done before any sweep starts.
         self._held_out = _new_links(trained, load_graph(held_out, _reading(trained, held_out)))
 
-    def scores(self, beside: Callable[[], Any]) -> Callable[[], "ImplicitScores"]:
+    def scores(self, beside: Callable[[], Any]) -> Callable[[], ImplicitScores]:
         """What makes each row's scores: those that `beside` makes, such as `TextScores`, and the implicit ones."""
         return lambda: ImplicitScores(self, beside())
 

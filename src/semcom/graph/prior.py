@@ -31,7 +31,7 @@ class Prior(NamedTuple):
     @classmethod
     def from_weights(
         cls, pairs: Ints, known: Floats, guessed: Floats, jump: Floats, landing: Floats, back: Floats, first: Floats
-    ) -> "Prior":
+    ) -> Prior:
         """Scale to chances. `known` and `guessed` weigh each of `pairs`, and the rest each term."""
         order, count = np.argsort(pairs[:, 0], kind="stable"), len(jump)
         total = np.bincount(pairs[:, 0], known + guessed, count) + jump
@@ -41,14 +41,14 @@ class Prior(NamedTuple):
         return cls(starts.astype(np.int32), pairs[order, 1].astype(np.int32), *(c.astype(np.float32) for c in chances))
 
     @classmethod
-    def from_shortlists(cls, pairs: Ints, chances: Floats, count: int) -> "Prior":
+    def from_shortlists(cls, pairs: Ints, chances: Floats, count: int) -> Prior:
         """From the likeliest terms after each term. What they leave is spread over all terms."""
         jump = np.maximum(1 - np.bincount(pairs[:, 0], chances, count), 0.01)
         arrivals = np.bincount(pairs[:, 1], chances, count) + jump.mean()
         return cls.from_weights(pairs, chances, 0 * chances, jump, np.ones(count), np.zeros(count), arrivals)
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray], count: int) -> "Prior":
+    def from_arrays(cls, arrays: Mapping[str, NDArray], count: int) -> Prior:
         """Raises ValueError unless the arrays fit together, for compiled code will trust them."""
         starts, targets = (arrays[name].astype(np.int32, casting="equiv") for name in cls._fields[:2])
         chances = [arrays[name].astype(np.float32, casting="equiv") for name in cls._fields[2:]]

@@ -61,7 +61,7 @@ class SoftmaxRule:
     """The score of a pair with such a term."""
 
     @classmethod
-    def fitted(cls, vectors: Floats) -> "SoftmaxRule":
+    def fitted(cls, vectors: Floats) -> SoftmaxRule:
         """Knowing nothing of a pair is better news than knowing that its terms lie far apart.
 
         So a pair with an unseen term outscores the share `_UNSEEN_RANK` of random pairs.

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,8 +14,6 @@ from semcom.errors import SemcomError, require
 from semcom.link.channels.block_fading import Arrival, Channel, complex_normal
 from semcom.link.system import Decoded, Observation, SideInformation, System
 
-T = TypeVar("T")
-U = TypeVar("U")
 MAX_SNR_DB = 200.0
 _BATCH_LENGTH = 50_000  # About the most symbols, or other units of length, in one batch.
 _TASK_ITEMS = 16  # A thread takes this many items at a time: few enough to share the work evenly.
@@ -29,14 +26,16 @@ def seeded(*key: int) -> Generator:
     return Generator().manual_seed(int(np.random.SeedSequence((len(key), *key)).generate_state(1)[0]))
 
 
-def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def chunks[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
     """Consecutive lists of up to `size` items."""
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):
         yield chunk
 
 
-def by_length(items: Sequence[T], length: Callable[[T], int], process: Callable[[list[T]], Iterable[U]]) -> list[U]:
+def by_length[T, U](
+    items: Sequence[T], length: Callable[[T], int], process: Callable[[list[T]], Iterable[U]]
+) -> list[U]:
     """Process items in batches of one length, which need no padding, and return the outputs in the items' order."""
     groups = defaultdict(list)
     for i, item in enumerate(items):
@@ -48,7 +47,7 @@ def by_length(items: Sequence[T], length: Callable[[T], int], process: Callable[
     return [outputs[i] for i in range(len(items))]
 
 
-def in_threads(process: Callable[[T], U], items: Sequence[T]) -> list[U]:
+def in_threads[T, U](process: Callable[[T], U], items: Sequence[T]) -> list[U]:
     """Process each item, on as many threads as torch uses. It pays where the work is in compiled loops."""
     threads = min(torch.get_num_threads(), len(items))
     if threads < 2:

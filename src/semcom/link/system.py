@@ -51,7 +51,7 @@ class Observation:
     """The channel's gain: one number, or each symbol's, (symbols,), in a channel that varies within the burst."""
     noise_variance: float | None = None
     """Of each complex sample."""
-    repeats: tuple["Observation", ...] = ()
+    repeats: tuple[Observation, ...] = ()
     """Further receptions of the same burst, for a system that `combines` them."""
 
     @property
@@ -76,7 +76,7 @@ class Decoded:
     """Why the line was lost, where the receiver knows more than that the signal was too weak."""
 
     @classmethod
-    def lost(cls, fault: str | None = None) -> "Decoded":
+    def lost(cls, fault: str | None = None) -> Decoded:
         """The answer of a receiver that gives a verified line or none."""
         return cls("", 0.0, verified=False, fault=fault)
 

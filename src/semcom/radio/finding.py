@@ -35,7 +35,7 @@ class Finder:
     `earlier` has read another capture of the same transmission, from which a detector may learn.
     """
 
-    def __init__(self, modems: Sequence[Modem], capture: Capture, earlier: "Finder | None" = None) -> None:
+    def __init__(self, modems: Sequence[Modem], capture: Capture, earlier: Finder | None = None) -> None:
         self._modems, self._capture, self._marks = modems, capture, _Marks(capture, modems[0])
         self._earlier = earlier.detectors if earlier else []
         self._recent: deque[tuple[Band, Found]] = deque(maxlen=16)

@@ -56,7 +56,7 @@ def listen(system: Listeners, capture: Capture, *repeats: Capture) -> Iterator[H
         yield from _combined(modems, [capture, *repeats])
         return
     for bursts in _finder(modems, capture):
-        yield from map(_heard, bursts, _decoded([[burst] for burst in bursts]))
+        yield from map(_heard, bursts, _decoded([[burst] for burst in bursts]), strict=True)
 
 
 def searched(system: Listeners, capture: Capture) -> list[str]:

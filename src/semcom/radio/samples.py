@@ -32,7 +32,7 @@ class SampleType:
     real: bool = False
 
     @classmethod
-    def named(cls, name: object, place: object) -> "SampleType":
+    def named(cls, name: object, place: object) -> SampleType:
         """A SigMF name such as cf32_le, ci16_be or ri16, or an SDR program's such as cs8. `place` starts the error.
 
         >>> SampleType.named("cs8", "x") == SampleType.named("ci8", "x")

@@ -237,7 +237,7 @@ def _archive(path: Path) -> Iterator[tarfile.TarFile]:
     try:
         with tarfile.open(path) as archive:
             yield archive
-    except (tarfile.TarError, EOFError, lzma.LZMAError, zlib.error):
+    except tarfile.TarError, EOFError, lzma.LZMAError, zlib.error:
         raise SemcomError(f"{path}: not a whole tar file, as a SigMF archive is; if it is a zip, unpack it") from None
 
 

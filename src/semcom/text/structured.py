@@ -165,7 +165,7 @@ def _json_values(lines: Lines, key: str, name: str) -> Lines:
 def _parsed(text: str) -> Any:
     try:
         return json.loads(text) if text.lstrip().startswith(("{", "[")) else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

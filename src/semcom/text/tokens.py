@@ -58,7 +58,7 @@ class Tokens:
         self._tokenizer = Tokenizer.from_str(definition)
 
     @classmethod
-    def train(cls, lines: Sequence[str], size: int) -> "Tokens":
+    def train(cls, lines: Sequence[str], size: int) -> Tokens:
         """Learn up to `size` tokens from the first lines of a shuffled corpus."""
         to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
         tokenizer = Tokenizer(models.BPE())
@@ -66,7 +66,7 @@ class Tokens:
         tokenizer.train_from_iterator(_spaced(lines[:_TRAINING_LINES]), _trainer(size, to_bytes.alphabet()))
         return cls(tokenizer.to_str())
 
-    def extended(self, lines: Sequence[str], extra: int) -> "Tokens":
+    def extended(self, lines: Sequence[str], extra: int) -> Tokens:
         """These tokens under the same ids, and up to `extra` more that shorten the words of `lines`."""
         definition = json.loads(self.definition)
         vocabulary = definition["model"]["vocab"]

@@ -50,13 +50,13 @@ class HashSet:
     bits: int
 
     @classmethod
-    def of(cls, lines: Iterable[str]) -> "HashSet":
+    def of(cls, lines: Iterable[str]) -> HashSet:
         """The set of these lines, with one bucket for each."""
         hashes = recorded_hashes(lines)
         return cls.reduced(hashes, max(1, len(hashes)), BITS)
 
     @classmethod
-    def reduced(cls, hashes: Hashes, buckets: int, bits: int) -> "HashSet":
+    def reduced(cls, hashes: Hashes, buckets: int, bits: int) -> HashSet:
         """Another hash matches with probability len(`hashes`) / (`buckets` · 2^`bits`). A bucket costs one bit."""
         return cls(np.unique(hashes % np.uint64(buckets << bits)), buckets, bits)
 
@@ -73,7 +73,7 @@ class HashSet:
         return np.concatenate([np.packbits(unary), *map(np.packbits, planes)])
 
     @classmethod
-    def unpacked(cls, data: NDArray[np.uint8], count: int, buckets: int, bits: int) -> "HashSet":
+    def unpacked(cls, data: NDArray[np.uint8], count: int, buckets: int, bits: int) -> HashSet:
         """The inverse of `packed`. Raises ValueError if the sizes do not fit."""
         head, plane = -(-(count + buckets) // 8), -(-count // 8)
         if not (count >= 0 and buckets > 0 and 0 < bits <= 32 and data.shape == (head + bits * plane,)):
@@ -109,7 +109,7 @@ class Record:
         return safetensors.torch.save(tensors, {"notes": json.dumps(notes | {"sha256": _digest(tensors.values())})})
 
     @classmethod
-    def read(cls, path: Path) -> "Record":
+    def read(cls, path: Path) -> Record:
         """Read what `as_file` made. Damage would let training lines through unseen, so it is refused."""
         tensors, notes = load_tensors(path)
         require(isinstance(notes, dict) and notes.get("format") == FORMAT, f"{path}: not a record of training lines")

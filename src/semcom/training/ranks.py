@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
-T = TypeVar("T")
 _PLACE = ContextVar("place", default=(0, 1))
 _PATIENCE = timedelta(days=7)  # A rank may wait while another trains a whole model.
 
@@ -52,7 +51,7 @@ def leads() -> bool:
     return rank() == 0
 
 
-def own(items: Sequence[T]) -> Sequence[T]:
+def own[T](items: Sequence[T]) -> Sequence[T]:
     """This rank's share of the items."""
     return items[rank() :: size()]
 
@@ -86,7 +85,7 @@ class Part(NamedTuple):
     """Their share of the batch. A rank that is left no row repeats one, with no weight."""
 
     @classmethod
-    def of(cls, rows: int) -> "Part":
+    def of(cls, rows: int) -> Part:
         """This rank's part of a batch with this many rows."""
         return cls(slice(rank() % rows, None, size()), len(own(range(rows))) / rows)
 

@@ -123,8 +123,8 @@ def test_a_second_opinion_can_mend_a_doubtful_line(system):
 def test_more_effort_reads_more(system):
     observations = heard(system, ENGLISH, semcom.AWGN(), -4)
     quick, slow = (semcom.receive(semcom.load_system(effort=effort), observations) for effort in (0.1, 2))
-    assert sum(map(semcom.bleu1, ENGLISH, (a.text for a in slow))) > sum(
-        map(semcom.bleu1, ENGLISH, (a.text for a in quick))
+    assert sum(map(semcom.bleu1, ENGLISH, (a.text for a in slow), strict=True)) > sum(
+        map(semcom.bleu1, ENGLISH, (a.text for a in quick), strict=True)
     )
 
 

@@ -57,14 +57,14 @@ def draw_theorem(points: Sequence[Point], folder: Path) -> None:
 
 
 def _titled(
-    panels: list["Axes"], results: Mapping[str, Sequence[Point]], x: str, y: str
-) -> list[tuple["Axes", Sequence[Point]]]:
+    panels: list[Axes], results: Mapping[str, Sequence[Point]], x: str, y: str
+) -> list[tuple[Axes, Sequence[Point]]]:
     for panel, name in zip(panels, results, strict=True):
         panel.set(title=printable(name), xlabel=x)
     panels[0].set_ylabel(y)
     return list(zip(panels, results.values(), strict=True))
 
 
-def _draw_systems(panel: "Axes", points: Sequence[Point], measure: str, condition: str) -> None:
+def _draw_systems(panel: Axes, points: Sequence[Point], measure: str, condition: str) -> None:
     for index, system in enumerate(_SYSTEMS):
         draw_curve(panel, index, system, curve(points, measure, system, condition))

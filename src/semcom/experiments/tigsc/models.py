@@ -81,7 +81,7 @@ class Autoencoder(NamedTuple):
         return f"{self.channel}-{self.variant}" + f"-seed-{self.seed}" * (self.seed > 1)
 
     @property
-    def ancestors(self) -> list["Autoencoder | None"]:
+    def ancestors(self) -> list[Autoencoder | None]:
         """The model that it goes on from, then that one's, and so on. None is the base."""
         start = VARIANTS[self.variant].start
         if start is None or start == BASE:

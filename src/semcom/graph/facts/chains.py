@@ -44,7 +44,7 @@ class ChainCode:
     """(terms,): a word of `bits` bits for each term."""
 
     @classmethod
-    def for_words(cls, relations: Terms, words: Ints) -> "ChainCode":
+    def for_words(cls, relations: Terms, words: Ints) -> ChainCode:
         """From the terms' `words`, in which parity is linear.
 
         Each of their bits adds a pattern of just over half ones, which is far from both directions of a relation.
@@ -96,7 +96,7 @@ class ChainPrior(NamedTuple):
     back: Floats
 
     @classmethod
-    def from_weights(cls, arcs: Ints, weights: Floats, labels: int, untyped: Prior) -> "ChainPrior":
+    def from_weights(cls, arcs: Ints, weights: Floats, labels: int, untyped: Prior) -> ChainPrior:
         """From (arcs, 3) of source, label and target. Where a chain starts, and how it jumps, are as for `untyped`."""
         count, order = len(untyped.jump), np.argsort(arcs[:, 0], kind="stable")
         totals = np.bincount(arcs[:, 0], weights, count)
@@ -109,7 +109,7 @@ class ChainPrior(NamedTuple):
         return cls(starts, targets, listed, *(each.astype(np.float32) for each in rest))
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray], labels: int, untyped: Prior) -> "ChainPrior":
+    def from_arrays(cls, arrays: Mapping[str, NDArray], labels: int, untyped: Prior) -> ChainPrior:
         """Raises ValueError unless the arrays fit together, since compiled code will index them."""
         starts, targets, listed = (arrays[name].astype(np.int32, casting="equiv") for name in cls._fields[:3])
         chances, jump, shares = (arrays[name].astype(np.float32, casting="equiv") for name in cls._fields[3:6])

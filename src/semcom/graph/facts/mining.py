@@ -41,7 +41,7 @@ class PathRules(NamedTuple):
         return {name: array for name, array in self._asdict().items() if name != "slots"}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray], labels: int) -> "PathRules":
+    def from_arrays(cls, arrays: Mapping[str, NDArray], labels: int) -> PathRules:
         """Raises ValueError unless the arrays fit together."""
         types, starts = (arrays[name].astype(np.int64, casting="equiv") for name in ("types", "starts"))
         confidences, rates = (arrays[name].astype(np.float32, casting="equiv") for name in ("confidences", "rates"))

@@ -89,7 +89,7 @@ class FactRule:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray], terms: int, relations: int) -> "FactRule":
+    def from_arrays(cls, arrays: Mapping[str, NDArray], terms: int, relations: int) -> FactRule:
         """Raises ValueError unless the arrays fit together, since compiled code will index them."""
         facts = check_indices("the facts", arrays["known"], terms, relations, terms)
         if (

@@ -47,7 +47,7 @@ def read_matrix_market(lines: Lines, name: str) -> Graph:
     content = whole_text(lines, name).lstrip().encode()
     try:
         _check_shape(name, *scipy.io.mminfo(io.BytesIO(content))[:3])
-        matrix = scipy.io.mmread(io.BytesIO(content))
+        matrix = scipy.io.mmread(io.BytesIO(content), spmatrix=False)
     except (*UNREADABLE, OverflowError) as error:
         raise SemcomError(f"{name}: not valid Matrix Market ({cause(error)})") from None
     terms = Terms(str(row + 1) for row in range(matrix.shape[0]))

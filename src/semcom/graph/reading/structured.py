@@ -65,7 +65,7 @@ def from_networkx(
     if any(isinstance(vector, list | tuple | np.ndarray) for vector in vectors):
         try:
             features = checked_features(np.array(vectors, np.float32), len(nodes), source)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise SemcomError(f"{source}: every node's features must be a vector of numbers, of one length") from None
     attributes = {str(key) for *_, data in graph.edges(data=True) for key in data}
     require(relation is None or relation in attributes, f"{source}: no edge has the attribute {relation!r}")

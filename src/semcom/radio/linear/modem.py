@@ -79,7 +79,7 @@ class LinearModem:
         require(count <= MAX_BURST_SAMPLES, f"a line takes {count:,} samples, over {MAX_BURST_SAMPLES:,}; split it")
         return shape(np.pad(frame, (0, guard(len(frame)))), samples_per_symbol)
 
-    def detectors(self, band: Band, earlier: Sequence[Detector] = ()) -> list["LinearDetector"]:
+    def detectors(self, band: Band, earlier: Sequence[Detector] = ()) -> list[LinearDetector]:
         """IQ of which only the sample rate is known is searched at both rates that `send` uses by default."""
         if band.sound and band.sample_rate:
             counts = [band.sample_rate / SOUND_SYMBOL_RATE]

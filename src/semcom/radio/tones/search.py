@@ -59,16 +59,16 @@ class Candidate(NamedTuple):
         """Ranks candidates that overlap."""
         return _merit(self.pilot_evidence, self.energy_evidence)
 
-    def shares_band(self, other: "Candidate") -> bool:
+    def shares_band(self, other: Candidate) -> bool:
         """Whether their tones overlap in frequency."""
         return abs(self.offset_hz - other.offset_hz) < MIDDLE_TONE * (self.mode.baud + other.mode.baud)
 
-    def overlaps(self, other: "Candidate") -> bool:
+    def overlaps(self, other: Candidate) -> bool:
         """Whether they share frequencies for more than two symbols."""
         shared = min(self.end, other.end) - max(self.start, other.start)
         return shared > 2 * max(self.period, other.period) and self.shares_band(other)
 
-    def repeats(self, other: "Candidate", symbols: float) -> bool:
+    def repeats(self, other: Candidate, symbols: float) -> bool:
         """Whether both are the same block, seen at most this many symbols apart, and as many tones up to 3."""
         return (
             (self.mode, self.shape, self.inverted) == (other.mode, other.shape, other.inverted)

@@ -106,7 +106,7 @@ def _beam_search(
     states, sums = ends.copy(), np.zeros(len(ends), np.float32)
     parents, digits = np.empty((steps, width), np.int32), np.empty((steps, width), np.uint8)
     grown, ranks = np.empty(_RADIX * width, np.int64), np.empty(_RADIX * width, np.float32)
-    cutoff = -np.inf
+    cutoff: float | np.float32 = -np.inf
     for step in range(steps - 1, -1, -1):
         closing = step < _MEMORY  # The digits before the start are the last ones, which each path has chosen already.
         count = 0

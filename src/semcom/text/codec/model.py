@@ -40,7 +40,7 @@ class Codec(nn.Module):
             self.logits(x, torch.ones_like(x) if link.config.csi else None, ids)
         self.train()
 
-    def on(self, device: torch.device) -> "Codec":
+    def on(self, device: torch.device) -> Codec:
         """Move the weights to `device`."""
         self.device = device
         return self.to(device)

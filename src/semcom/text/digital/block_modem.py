@@ -1,7 +1,7 @@
 """The signal of `lm-ldpc`, and its receiver up to the bits: 4 pilots, then one 5G block on QPSK."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,8 +14,6 @@ from semcom.link.system import Observation
 from semcom.text.digital import coding
 from semcom.text.digital.coding import Burst
 from semcom.text.digital.qpsk_channel import ChannelKnowledge, blind_channel, told_channel
-
-T = TypeVar("T")
 
 # These define the signal. The last two were fitted to 7.96 symbols a word on plain validation text.
 PILOTS, STEP_BITS = 4, 4
@@ -55,7 +53,9 @@ def modulate(blocks: Sequence[Tensor]) -> list[Tensor]:
     return by_length(blocks, len, _modulate)
 
 
-def demodulate(observations: Sequence[Observation], read: Callable[[Tensor], T | None]) -> list[tuple[T, float] | None]:
+def demodulate[T](
+    observations: Sequence[Observation], read: Callable[[Tensor], T | None]
+) -> list[tuple[T, float] | None]:
     """For each burst, what `read` makes of its block, and the block's evidence. None if no attempt gives a block.
 
     `read` returns None for bits that the transmitter cannot have sent, and the next attempt is then made. The evidence
@@ -74,7 +74,7 @@ def _modulate(blocks: list[Tensor]) -> Tensor:
     return torch.cat([_pilots().expand(len(data), -1), data], 1)
 
 
-def _demodulate(batch: list[Observation], read: Callable[[Tensor], T | None]) -> list[tuple[T, float] | None]:
+def _demodulate[T](batch: list[Observation], read: Callable[[Tensor], T | None]) -> list[tuple[T, float] | None]:
     length, blind, pilots = len(batch[0].samples), batch[0].h is None, _pilots()
     channels: list[ChannelKnowledge] = [
         blind_channel(seen, pilots) if blind else told_channel(seen, pilots) for seen in batch

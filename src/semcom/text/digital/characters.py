@@ -17,7 +17,7 @@ class PrefixCode:
     words: dict[int, str]
 
     @classmethod
-    def fixed(cls) -> "PrefixCode":
+    def fixed(cls) -> PrefixCode:
         """Five bits for each character of `FIXED_ALPHABET`.
 
         >>> PrefixCode.fixed().encode("ab").tolist()
@@ -26,7 +26,7 @@ class PrefixCode:
         return cls({ord(character): f"{i:05b}" for i, character in enumerate(FIXED_ALPHABET)})
 
     @classmethod
-    def huffman(cls, counts: Sequence[int]) -> "PrefixCode":
+    def huffman(cls, counts: Sequence[int]) -> PrefixCode:
         """The shortest code on average for bytes with these counts."""
         words = dict.fromkeys(range(len(counts)), "")
         trees = [(count, [byte]) for byte, count in enumerate(counts)]

@@ -30,7 +30,7 @@ class Burst(NamedTuple):
     gains: Tensor
 
     @classmethod
-    def of(cls, seen: Observation) -> "Burst":
+    def of(cls, seen: Observation) -> Burst:
         """With the true gains if the receiver is told them, and otherwise with 1, as in the papers."""
         y, gains = seen.samples.to(torch.complex128), seen.gains
         return cls(y, torch.ones_like(y) if gains is None else gains.to(y))

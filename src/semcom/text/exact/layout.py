@@ -61,7 +61,7 @@ class Layout:
     check: Check
 
     @classmethod
-    def at_rate(cls, identity: PriorIdentity, symbols_per_word: float, check_bits: int = CHECK_BITS) -> "Layout":
+    def at_rate(cls, identity: PriorIdentity, symbols_per_word: float, check_bits: int = CHECK_BITS) -> Layout:
         require(MIN_RATE <= symbols_per_word <= MAX_RATE, f"symbols_per_word must be from {MIN_RATE:g} to {MAX_RATE:g}")
         scale = symbols_per_word / STANDARD_RATE
         return cls(round(scale * _PER_LINE), round(scale * _PER_BIT[identity.kind]), Check(check_bits, identity))

@@ -65,7 +65,7 @@ def _attempts(receptions: Samples, true_gains: Gains | None) -> Iterator[tuple[S
         strength = np.linalg.norm(true_gains, axis=0) + 1e-30
         y = (receptions * true_gains.conj()).sum(0) / strength  # Maximal-ratio combining.
         if level := np.linalg.norm(y) / np.sqrt(len(y)):
-            yield y / level, strength[None] / strength.max() + 0j, _SHORT_LIST, 0
+            yield y / level, (strength[None] / strength.max()).astype(np.complex128), _SHORT_LIST, 0
         return
     for y in blind.combinations(receptions):
         if blind.coherence(y) > _MIN_COHERENCE:

@@ -56,7 +56,7 @@ class LmMapReceiver:
             slots = all_slots[first:stop]
             segment = receptions.segment(self._search.codebook, at, slots, before, (first == 0, stop == count))
             decisions.append(self._tracker.read(segment))
-            before, at = decisions[-1].statistics.as_if_from(tuning.CARRIED_SYMBOLS), at + slots.sum()
+            before, at = decisions[-1].statistics.as_if_from(tuning.CARRIED_SYMBOLS), at + int(slots.sum())
         return decisions
 
     def agreement(self, receptions: Receptions, count: int, ids: NDArray[np.int32], tail: slice | None) -> float:

@@ -38,7 +38,7 @@ class Trained:
     packed_prior: dict[str, NDArray]
 
     @classmethod
-    def read(cls, folder: Path, config: Mapping[str, Any]) -> "Trained":
+    def read(cls, folder: Path, config: Mapping[str, Any]) -> Trained:
         """Read a folder, given its config. Raises `SemcomError` unless its parts are sound and fit each other."""
         tokens, (weights, _) = load_tokens(folder), load_tensors(folder / WEIGHTS)
         with unpacking(folder):
@@ -57,7 +57,7 @@ class Trained:
             return cls(folder, tokens, Framing(**config["framing"]), codewords, packed)
 
     @cached_property
-    def prior(self) -> "NgramPrior":
+    def prior(self) -> NgramPrior:
         """The language model, checked and unpacked. The shipped one takes 200 MB."""
         from semcom.text.priors.ngram import unpack_prior
 
@@ -87,7 +87,7 @@ class Transceiver:
         return self._receiver.receive(observations)
 
     @cached_property
-    def _receiver(self) -> "LmMapReceiver":
+    def _receiver(self) -> LmMapReceiver:
         from semcom.text.lmmap.decoding.search import JointSearch
         from semcom.text.lmmap.receiver import LmMapReceiver
 

@@ -25,7 +25,7 @@ def describe_code(code: object) -> dict[str, str | None]:
         module = Path(getattr(sys.modules[module], "__file__", None) or module).stem
     try:
         source = fingerprint(inspect.getsource(named))
-    except (OSError, TypeError):
+    except OSError, TypeError:
         source = None
     return {"name": f"{module}:{named.__qualname__}", "source": source}
 

@@ -46,7 +46,7 @@ class TrainingText:
     @classmethod
     def prepare(
         cls, corpus: Corpus, config: CodecConfig, form: TrainingForm, seed: int, start_from: Path | None = None
-    ) -> "TrainingText":
+    ) -> TrainingText:
         """Learn tokens, or take those of the folder `start_from`, and put the lines in batches ordered by `seed`."""
         check_setting("corpus", corpus, Corpus)
         check_setting("form", form, TrainingForm)

@@ -45,7 +45,7 @@ class Gan:
     for_critic: Optimizer
 
     @classmethod
-    def around(cls, model: Model, config: GanConfig, own_critic: BuildPart | None = None) -> "Gan":
+    def around(cls, model: Model, config: GanConfig, own_critic: BuildPart | None = None) -> Gan:
         """Make the critic and the optimisers, and freeze the autoencoder if `config` says so."""
         features = 2 * model.symbols_per_token
         critic = Critic(features, config) if own_critic is None else OwnPart(own_critic, features, "critic")

@@ -1,13 +1,9 @@
 """A codeword for each token. A slot of `n` symbols takes the codeword's first `n`, repeating it if it runs out."""
 
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import NDArray
 
 from semcom.text.lmmap.code.framing import Framing, checksum, scrambler
-
-_Number = TypeVar("_Number", bound=np.inexact)
 
 
 class Codebook:
@@ -36,7 +32,7 @@ class Codebook:
         repeats, rest = np.divmod(slots[:, None], self.width)
         return self._energies[rest, ids] + repeats * self._energies[-1, ids]
 
-    def fold(self, y: NDArray[_Number], slots: NDArray[np.int64]) -> NDArray[_Number]:
+    def fold[Number: np.inexact](self, y: NDArray[Number], slots: NDArray[np.int64]) -> NDArray[Number]:
         """Samples, (receptions, symbols), as (receptions, slots, symbols of a codeword).
 
         Where a long slot repeats its codeword the repeats are summed, and where a slot is short the rest is 0.

@@ -29,12 +29,12 @@ class Line(NamedTuple):
     """That all are."""
 
     @classmethod
-    def chosen(cls, decision: Decision) -> "Line":
+    def chosen(cls, decision: Decision) -> Line:
         """The search's own choice."""
         return cls(decision.ids, decision.posterior[:, 0], decision.confidence)
 
     @classmethod
-    def joined(cls, parts: Sequence["Line"]) -> "Line":
+    def joined(cls, parts: Sequence[Line]) -> Line:
         """Consecutive segments as one line."""
         ids, chances, confidences = zip(*parts, strict=True)
         return cls(np.concatenate(ids), np.concatenate(chances), float(np.prod(confidences)))

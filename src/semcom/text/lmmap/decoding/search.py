@@ -41,7 +41,7 @@ class Budget(NamedTuple):
     em_steps: int
 
     @classmethod
-    def of(cls, effort: float) -> "Budget":
+    def of(cls, effort: float) -> Budget:
         """The row of the table for this effort."""
         sides = () if effort < 1 else (1.0, -1.0) if effort < 4 else (0.5, 1.0, 2.0, -0.5, -1.0, -2.0)
         return cls(tuning.LATTICE_CUT / effort, sides, tuning.EM_STEPS if effort >= 0.5 else 1)

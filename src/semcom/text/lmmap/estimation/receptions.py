@@ -26,7 +26,7 @@ class Receptions(NamedTuple):
     """(receptions, symbols): the true gains over `h`, if the receiver is told and they move."""
 
     @classmethod
-    def of(cls, observation: Observation) -> "Receptions":
+    def of(cls, observation: Observation) -> Receptions:
         """An observation and its repeats, without those that are silent or copies of an earlier one."""
         length, rows, kept = len(observation.samples), list[NDArray[np.complex128]](), []
         for seen in (observation, *observation.repeats):
@@ -47,7 +47,7 @@ class Receptions(NamedTuple):
         gains /= h[:, None]
         return cls(y, h.astype(complex), np.where(np.abs(gains) < _LEAST_GAIN, _LEAST_GAIN, gains).astype(np.complex64))
 
-    def only(self, reception: int) -> "Receptions":
+    def only(self, reception: int) -> Receptions:
         """One of them, by its index."""
         return Receptions(*(part if part is None else part[reception : reception + 1] for part in self))  # type: ignore[arg-type]
 

@@ -84,7 +84,7 @@ class Segment:
         along, energy = weights @ (h.conj() * statistics.correlation).real, weights @ (np.abs(h) ** 2 * statistics.sent)
         return statistics.estimate(h * max(float(along) + prior, 0.0) / (energy + prior))
 
-    def along(self, gains: NDArray[np.complex128], start: ChannelEstimate) -> "Segment":
+    def along(self, gains: NDArray[np.complex128], start: ChannelEstimate) -> Segment:
         """This segment under a gain that moves. `gains`, (receptions, 1 + slots), starts with that of `before`."""
         folded = self.folded * gains[:, 1:, None].conj().astype(np.complex64)
         return replace(self, folded=folded, before=self.before.through(gains[:, 0]), gains=gains[:, 1:], start=start)

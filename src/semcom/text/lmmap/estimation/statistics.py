@@ -50,7 +50,7 @@ class SufficientStatistics(NamedTuple):
     symbols: int
 
     @classmethod
-    def of(cls, x: NDArray[np.inexact], y: NDArray[np.complexfloating]) -> "SufficientStatistics":
+    def of(cls, x: NDArray[np.inexact], y: NDArray[np.complexfloating]) -> SufficientStatistics:
         """The sums for symbols `x` that arrived as `y`, both (receptions, symbols)."""
         x, y = x.astype(complex), y.astype(complex)
         return cls((x.conj() * y).sum(1), (np.abs(y) ** 2).sum(1), (np.abs(x) ** 2).sum(1), y.shape[1])
@@ -72,11 +72,11 @@ class SufficientStatistics(NamedTuple):
         """`log_likelihood` of all receptions together."""
         return float(self.log_likelihood(estimate).sum())
 
-    def as_if_from(self, symbols: int) -> "SufficientStatistics":
+    def as_if_from(self, symbols: int) -> SufficientStatistics:
         """Sums that give the same fade and noise, with the weight of this many symbols."""
         share = symbols / self.symbols
         return SufficientStatistics(self.correlation * share, self.received * share, self.sent * share, symbols)
 
-    def through(self, gain: NDArray[np.complex128]) -> "SufficientStatistics":
+    def through(self, gain: NDArray[np.complex128]) -> SufficientStatistics:
         """The sums with `gain × x` in place of x."""
         return self._replace(correlation=self.correlation * gain.conj(), sent=self.sent * np.abs(gain) ** 2)

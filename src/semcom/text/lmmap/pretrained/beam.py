@@ -62,7 +62,7 @@ def search(predictor: Predictor, slots: Iterable[tuple[Floats, float]], substitu
         histories = [mixer.advance(predictions[pairs[i][0]], pairs[i][1]) for i in leaders]
         last_tokens = tokens[leaders]
         nodes, outputs = predictor.extend(tree, tree.prune(nodes[sources[leaders]]), last_tokens)
-        predictions = list(map(mixer.predict, histories, llama.logits(outputs)))
+        predictions = list(map(mixer.predict, histories, llama.logits(outputs), strict=True))
     endings = np.array([each.probabilities[predictor.vocabulary.end] for each in predictions])
     final = forward * (endings + SUBSTITUTE_SHARE)
     return Lattice(steps, final / final.sum(), log_evidence + np.log(final.sum()))

@@ -24,7 +24,7 @@ class Channel(NamedTuple):
     estimate: ChannelEstimate
 
     @classmethod
-    def of(cls, segment: Segment, symbols: SoftSymbols) -> "Channel":
+    def of(cls, segment: Segment, symbols: SoftSymbols) -> Channel:
         """With the estimate that is likeliest if the segment holds these symbols."""
         return cls(segment, segment.estimate(segment.statistics(symbols)))
 
@@ -60,7 +60,7 @@ def fit_channel(receptions: Receptions, codebook: Codebook, decisions: Sequence[
             if moving.evidence(symbols) - path.cost > channel.evidence(symbols) + tuning.CONSTANT_GAIN_NATS:
                 channel = moving
         yield Fit(channel, 1.0 if segment.true_csi else float(slot_weights(segment, reading).min()))
-        at, before = at + old.slots.sum(), channel.at_end(symbols).as_if_from(tuning.CARRIED_SYMBOLS)
+        at, before = at + int(old.slots.sum()), channel.at_end(symbols).as_if_from(tuning.CARRIED_SYMBOLS)
 
 
 def symbols_of(segment: Segment, codewords: NDArray[np.complex64], powers: NDArray[np.floating]) -> SoftSymbols:

@@ -44,7 +44,7 @@ class OwnFraming(Framing):
     ordinary: Framing
 
     @classmethod
-    def at_rate(cls, symbols_per_word: float, ordinary: Framing) -> "OwnFraming":
+    def at_rate(cls, symbols_per_word: float, ordinary: Framing) -> OwnFraming:
         """Both framings must have at least 4 symbols a token, to leave room for each other's lengths."""
         require(RATES[0] <= symbols_per_word <= RATES[1], f"symbols_per_word must be from {RATES[0]:g} to {RATES[1]:g}")
         per_token = max(4.0, _HEAD * symbols_per_word / STANDARD_RATE)

@@ -77,7 +77,7 @@ class Witnesses:
     def frequencies(self) -> Floats:
         """About each token's share of running text, (vocabulary,). Unlike all else here, it may vary by machine."""
         shares = np.exp(-4 * (self.rarities + 2)).mean(0)
-        return shares / shares.sum()
+        return (shares / shares.sum()).astype(np.float32)
 
     def __call__(self, history: History, logits: Floats) -> Evidence:
         """The evidence after `history`, where the model has given these `logits`."""

@@ -115,7 +115,7 @@ def _counts(probabilities: Floats) -> NDArray[np.int64]:
 @compiled()
 def _interval(probabilities: Floats, token: int) -> tuple[int, int]:
     counts = _counts(probabilities)
-    start = counts[:token].sum()
+    start = int(counts[:token].sum())
     return start, start + counts[token]
 
 

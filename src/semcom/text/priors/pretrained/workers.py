@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Self
 
 import torch
 
@@ -10,8 +10,6 @@ from semcom.text.priors.pretrained.matrix import TILE
 
 _FEWEST_ROWS = 2 * TILE  # With fewer, a thread would only wait for the same weights as the others.
 _MOST_ROWS = 16 * TILE  # With more, their vectors would leave the thread's cache.
-
-T = TypeVar("T")
 
 
 class Workers:
@@ -24,7 +22,7 @@ class Workers:
         self._blocks = [slice(start, min(count, start + size)) for start in range(0, count, size)]
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 
-    def map(self, job: Callable[[slice], T]) -> list[T]:
+    def map[T](self, job: Callable[[slice], T]) -> list[T]:
         """The results of `job` on each block of rows, in order."""
         return list((self._pool.map if self._pool else map)(job, self._blocks))
 
