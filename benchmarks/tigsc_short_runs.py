@@ -2,7 +2,7 @@
 
     python benchmarks/tigsc_short_runs.py EUROPARL -o results/ti-gsc/short-runs.json
 
-EUROPARL is a folder with train.txt.xz and valid.txt. It takes about 6 minutes of one core that has bf16.
+EUROPARL is a folder with train.txt.xz and valid.txt. It takes a few minutes of one core that has bf16.
 What the output file already holds is not run again.
 """
 

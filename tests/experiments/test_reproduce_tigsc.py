@@ -83,7 +83,7 @@ def test_the_frozen_experiment_changes_only_the_suppressor(reproduce, tmp_path):
 
 
 def test_the_cold_start_has_neither_help_and_the_ablations_drop_one_term(reproduce, tmp_path, monkeypatch):
-    assert "13 models to train" in reproduce("--figure", "cold", "--estimate").err
+    assert "10 models to train" in reproduce("--figure", "cold", "--estimate").err
     assert "11 models to train" in reproduce("--figure", "ablations", "--estimate").err
     monkeypatch.setitem(study.SCALES, "quick", study.Scale(100, 1, 1, 500, 1, 4))
     for name in ("cold", "ablations"):  # The first comparison of each stands for the rest.

@@ -98,11 +98,11 @@ def draw_experiment(path: Path, figure: Path) -> None:
 def _cold() -> Iterator[Comparison]:
     for channel in FADING:
         for seed in (1, 2):
-            for variant in ("cold-jot", "cold-guarded"):
-                yield Comparison("gain", learned(variant, channel, seed), learned("cold-blind", channel, seed))
+            yield Comparison("gain", learned("cold-jot", channel, seed), learned("cold-blind", channel, seed))
         # How far chance alone moves a score.
         yield Comparison("difference", learned("cold-blind", channel, 2), learned("cold-blind", channel))
-    yield Comparison("gain", learned("cold-unguarded", "rayleigh"), learned("cold-blind", "rayleigh"))
+    for variant in ("cold-guarded", "cold-unguarded"):
+        yield Comparison("gain", learned(variant, "rayleigh"), learned("cold-blind", "rayleigh"))
 
 
 def _frozen() -> Iterator[Comparison]:

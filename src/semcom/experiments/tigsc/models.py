@@ -33,11 +33,11 @@ def _ablations(gan: GanConfig, name: str, label: str) -> dict[str, Variant]:
 
 
 _AS_PAPER = GanConfig(suppression_trains_encoder=True)
-# At these weights each term gives the shipped suppressor about half of the gradient that the cross-entropy does.
+# At these weights each term gives the suppressor 0.25 to 0.45 of the gradient that the cross-entropy does.
 # They are scaled from the `gradients` of results/ti-gsc/short-runs.json.
 _STRONG = GanConfig(adversarial_weight=0.02, syntactic_weight=3.0, semantic_weight=0.7)
-# From a cold start, the paper's form collapses the transmitter at the default weights and at a tenth of them.
-# At a hundredth it does not: see results/ti-gsc/short-runs.json.
+# From a cold start, the paper's form collapses the transmitter and stalls, at the default weights and at a tenth of
+# them. At a hundredth the validation loss falls as the baseline's does.
 _COLD_AS_PAPER = replace(_AS_PAPER, adversarial_weight=1e-5, syntactic_weight=1e-3, semantic_weight=1e-4)
 
 
