@@ -2,7 +2,7 @@
 
     python benchmarks/tigsc_short_runs.py EUROPARL -o results/ti-gsc/short-runs.json
 
-EUROPARL is a folder with train.txt.xz and valid.txt. It takes a few minutes of one core that has bf16.
+EUROPARL is a folder with train.txt.xz and valid.txt. It takes about an hour of one core without bf16.
 What the output file already holds is not run again.
 """
 
@@ -19,13 +19,14 @@ from semcom.experiments.tigsc.gradients import gradient_shares
 from semcom.files import read_json, read_lines, write_json
 from semcom.training.folder import LOG
 
-LINES, STEPS, SCORED, SNR_DB = 30_000, 400, 500, 12
+LINES, SCORED, SNR_DB = 30_000, 500, 12
+SHORT = semcom.RunOptions(steps=400, seed=1)
+LONGER = semcom.RunOptions(steps=2000, seed=7)  # This is long enough for `deepsc` to begin to read the signal.
 RAYLEIGH = semcom.AutoencoderConfig(channel="rayleigh")
 
 
-def train(corpus, folder, config, gan):
+def train(corpus, folder, config, gan, run=SHORT):
     """The last validation's figures, and BLEU-1."""
-    run = semcom.RunOptions(steps=STEPS, seed=1)
     semcom.train_tigsc(corpus, folder, config, gan, run, form="plain")
     row = json.loads((folder / LOG).read_text().splitlines()[-1])
     return {name: row[f"valid_{name}"] for name in ("loss", "accuracy", "nmse", "message_power")} | bleu(corpus, folder)
@@ -37,11 +38,11 @@ def bleu(corpus, folder):
     return {"bleu1": [round(each, 4) for each in row.scores["bleu1"]]}
 
 
-def cold_start(times, paper, corpus, folder):
+def cold_start(times, paper, corpus, folder, run=SHORT):
     """From scratch and without the aligned features, at this many times the default weights; 0 is `deepsc`."""
     weights = {"adversarial_weight": 0.001 * times, "syntactic_weight": 0.1 * times, "semantic_weight": 0.01 * times}
     gan = semcom.GanConfig(**weights, suppression_trains_encoder=paper) if times else None
-    return train(corpus, folder, replace(RAYLEIGH, aligned=False), gan)
+    return train(corpus, folder, replace(RAYLEIGH, aligned=False), gan, run)
 
 
 def defaults(paper, corpus, folder):
@@ -67,6 +68,11 @@ EXPERIMENTS = {
     "cold, weights x0.01, encoder too": partial(cold_start, 0.01, True),
     "aligned, encoder too": partial(defaults, True),
     "aligned": partial(defaults, False),
+    "longer, deepsc": partial(cold_start, 0, False, run=LONGER),
+    "longer, weights x0.01, encoder too": partial(cold_start, 0.01, True, run=LONGER),
+    "longer, weights x0.1, encoder too": partial(cold_start, 0.1, True, run=LONGER),
+    "longer, weights x1, encoder too": partial(cold_start, 1, True, run=LONGER),
+    "longer, weights x1": partial(cold_start, 1, False, run=LONGER),
 }
 
 
