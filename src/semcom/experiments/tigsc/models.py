@@ -37,7 +37,7 @@ _AS_PAPER = GanConfig(suppression_trains_encoder=True)
 # They are scaled from the `gradients` of results/ti-gsc/short-runs.json.
 _STRONG = GanConfig(adversarial_weight=0.02, syntactic_weight=3.0, semantic_weight=0.7)
 # From a cold start, the paper's form collapses the transmitter and stalls, at the default weights and at a tenth of
-# them. At a hundredth it does not stall in a run of this length, though it can in a shorter one.
+# them. At a hundredth it does not stall here, though it does in the 2,000-step runs of short-runs.json.
 _COLD_AS_PAPER = replace(_AS_PAPER, adversarial_weight=1e-5, syntactic_weight=1e-3, semantic_weight=1e-4)
 
 
